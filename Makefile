@@ -1,0 +1,55 @@
+# Everything is installed in .venv. With a sourced ROS 2, that is used; otherwise ROS 2 comes from pip.
+
+VENV := $(CURDIR)/.venv
+BIN := .venv/bin
+INTERFACES := $(wildcard src/uav_interfaces/*.* src/uav_interfaces/*/*.*)
+
+ifdef ROS_DISTRO
+# Binary ROS 2 needs the interpreter and the NumPy that it was built with.
+PYTHON ?= /usr/bin/python3
+VENV_OPTIONS := --system-site-packages
+ROS_PACKAGES = numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')
+else
+PYTHON ?= $(firstword $(foreach p,python3 python3.12 python3.11,$(shell \
+	$(p) -c 'import sys; (3, 11) <= sys.version_info < (3, 13) and print(sys.executable)' 2>/dev/null)))
+ROS_PACKAGES := -r tools/ros-wheels.txt
+ROS_ENVIRONMENT := CMAKE_PREFIX_PATH="$(VENV)" AMENT_PREFIX_PATH="$(VENV)"
+endif
+COLCON := PATH="$(VENV)/bin:$$PATH" $(ROS_ENVIRONMENT) $(BIN)/python -m colcon --log-base .venv/log
+
+.PHONY: demo test setup lint workspace clean
+
+demo: setup
+	@echo "Flying the search scenario as ROS 2 nodes; this takes a few minutes."
+	$(BIN)/covey sim search --ros
+
+test: lint
+	LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/python -P -m mypy
+	$(BIN)/lint-imports
+
+setup: .venv/.interfaces
+
+# Every package, into install/, as `colcon build` does with a sourced ROS 2.
+workspace: setup
+	$(COLCON) build
+
+clean:
+	rm -rf .venv build install log
+
+.venv/.packages: pyproject.toml tools/ros-wheels.txt
+	$(if $(PYTHON),,$(error Python 3.11 or 3.12 was not found. Name one: make PYTHON=/path/to/python3.12))
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	touch .venv/COLCON_IGNORE
+	@echo "Installing packages in .venv; the first time takes a minute or two."
+	$(BIN)/python -m pip install --quiet --editable '.[dev]' $(ROS_PACKAGES)
+	$(BIN)/python tools/relocate_ros_wheels.py
+	touch $@
+
+.venv/.interfaces: .venv/.packages $(INTERFACES)
+	$(COLCON) build --packages-select uav_interfaces --merge-install --install-base .venv --build-base .venv/build
+	touch $@

@@ -1,0 +1,82 @@
+"""Fixtures for every package's tests."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from uav_core.frames import camera_quaternion
+from uav_core.messages import FlightMode, Mission, Neighbours, Pose, Raster
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and benchmark cases: $COVEY_SHARED, or `shared` beside the checkout."""
+    folder = Path(os.environ.get("COVEY_SHARED", Path(__file__).parent.parent / "shared"))
+    if not folder.is_dir():
+        pytest.skip(f"public test data not found in {folder}; set COVEY_SHARED")
+    return folder
+
+
+@pytest.fixture
+def drive():
+    """drive(component, time_s, (topic, message)..., tick=False) gives its last message on each topic."""
+
+    def drive(component, time_s, *inputs, tick=False):
+        now_ns = round(time_s * 1e9)
+        for topic, message in inputs:
+            component.inputs[topic](component, message, now_ns)
+        if tick:
+            component.tick(now_ns)
+        return dict(component.take_outbox())
+
+    return drive
+
+
+@pytest.fixture
+def level_ground():
+    return Raster(0, np.array([-2000.0, -2000.0]), 2000.0, 2, np.zeros(4, np.float32))
+
+
+@pytest.fixture
+def make_mission():
+    """By default, two multirotors search 400 by 200 m about the origin, from homes to its south."""
+    corners = np.array([[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]])
+    mission = Mission(
+        id=7, area_m=corners * (200, 100), area_ring_ends=np.array([4]), expected_objects=5.0, cell_m=10.0,
+        lane_spacing_m=100.0, leg_length_m=200.0, adaptive=False, repeat=False, visits_m=np.empty((0, 2)),
+        orbits_m=np.empty((0, 2)), orbit_radius_m=30.0, orbit_s=20.0, orbit_finds=True,
+        fence_m=corners * 300, fence_ring_ends=np.array([4]), ceiling_m=120.0, separation_m=10.0,
+        aircraft=np.array([1, 2]), homes_m=np.array([[-20.0, -200.0, 0.0], [20.0, -200.0, 0.0]]),
+        levels_m=np.array([50.0, 65.0]),
+    )  # fmt: skip
+    return lambda **changes: replace(mission, **changes)
+
+
+@pytest.fixture
+def make_pose():
+    """By default, hovering with the camera straight down."""
+
+    def make_pose(
+        time_s, position_m, velocity_mps=(0, 0, 0), battery=1.0, airborne=True, look=(np.pi / 2, 0)
+    ):
+        motion = np.array(position_m, float), np.array(velocity_mps, float)
+        return Pose(round(time_s * 1e9), *motion, camera_quaternion(0.0, *look), battery, airborne)
+
+    return make_pose
+
+
+@pytest.fixture
+def make_neighbours():
+    """From the position of each aircraft by id. The other fields are the same for all."""
+
+    def make_neighbours(
+        time_s, at, velocity_mps=(0, 0, 0), battery=1.0, mode=FlightMode.WORK, task=-1, bid=0.0
+    ):
+        stamp_ns, velocity_mps = round(time_s * 1e9), np.array(velocity_mps, float)
+        each = [np.array([value] * len(at)) for value in (stamp_ns, velocity_mps, battery, mode, task, bid)]
+        return Neighbours(np.array(list(at)), each[0], np.array(list(at.values()), float), *each[1:])
+
+    return make_neighbours

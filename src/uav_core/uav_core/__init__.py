@@ -1,0 +1,1 @@
+"""The component contract, messages, camera model and input checking."""

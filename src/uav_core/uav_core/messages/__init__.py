@@ -1,0 +1,30 @@
+"""Message dataclasses. Each has the fields of the `.msg` of the same name in `uav_interfaces`."""
+
+from uav_core.messages.flight import (
+    NO_TASK,
+    Controller,
+    FlightCommand,
+    FlightMode,
+    GimbalCommand,
+    Goal,
+    Neighbours,
+    Pose,
+    Telemetry,
+)
+from uav_core.messages.mission import Mission, MissionStatus, Progress, Verdict
+from uav_core.messages.sensing import (
+    Coverage,
+    Detections,
+    Finds,
+    Raster,
+    Scan,
+    Sightings,
+    Tracks,
+)
+from uav_core.messages.system import LinkStatus, Packets, StepAck, Truth
+
+__all__ = [
+    "NO_TASK", "Controller", "Coverage", "Detections", "Finds", "FlightCommand", "FlightMode",
+    "GimbalCommand", "Goal", "LinkStatus", "Mission", "MissionStatus", "Neighbours", "Packets",
+    "Pose", "Progress", "Raster", "Scan", "Sightings", "StepAck", "Telemetry", "Tracks", "Truth", "Verdict",
+]  # fmt: skip

@@ -1,0 +1,104 @@
+"""Messages from pixels to the fleet's belief: tracks, coverage and finds."""
+
+from uav_core.columns import (
+    Floats,
+    Floats32,
+    Integers,
+    Matrices2,
+    Matrices4,
+    Matrix3,
+    Rows2,
+    Rows4,
+    Tiles,
+    Vector2,
+    Vector3,
+)
+from uav_core.messages.base import message
+
+
+@message
+class Raster:
+    """Values at the centres of square cells, row by row from the south-west."""
+
+    stamp_ns: int
+    corner_m: Vector2  # south-west corner of the first cell
+    cell_m: float
+    columns: int
+    values: Floats32
+
+
+@message
+class Detections:
+    """One camera frame. No rows means that the camera looked and saw nothing."""
+
+    stamp_ns: int  # of the exposure
+    pixels: Rows2  # right and down from the image's top left corner
+
+
+@message
+class Scan:
+    """One camera frame, placed on the ground."""
+
+    stamp_ns: int
+    camera_m: Vector3
+    r_map_camera: Matrix3
+    points_m: Rows2
+    covariance_m2: Matrices2
+    clutter_density: Floats  # false alarms per square metre at each point
+
+
+@message
+class Tracks:
+    """All of one sender's tracks, each as it was at seen_ns; or the fused ones, as they are at stamp_ns."""
+
+    stamp_ns: int
+    sender: int
+    boot: int
+    id: Integers  # aircraft << 44 | boot << 28 | counter
+    born_ns: Integers
+    seen_ns: Integers  # of the last detection
+    hits: Integers
+    existence: Floats
+    moving: Floats  # probability that the object has not stayed where it was seen
+    mean: Rows4  # x, y, vx, vy
+    covariance: Matrices4
+
+
+@message
+class Coverage:
+    """Changed tiles of one sender's looks. A tile is a total for its epoch, so a repeat adds nothing."""
+
+    sender: int
+    boot: int
+    mission: Integers  # whose grid the tile is on
+    epoch: Integers
+    tile: Integers
+    effort: Tiles  # minus log miss probability, in 32nds
+
+
+@message
+class Sightings:
+    """One sender's latest sighting of each find that it has seen."""
+
+    sender: int
+    boot: int
+    find: Integers
+    found_ns: Integers
+    seen_ns: Integers
+    position_m: Rows2  # at seen_ns
+    sigma_m: Floats
+    velocity_mps: Rows2
+    moving: Floats
+    fit: Floats  # of two sightings that cannot be one find, the one with less gives way
+    same_as: Integers  # a find that this one turned out to be, or 0
+
+
+@message
+class Finds:
+    """The objects that the fleet has found, oldest first."""
+
+    id: Integers  # aircraft << 44 | boot << 28 | counter, of the finder
+    found_ns: Integers
+    seen_ns: Integers
+    position_m: Rows2  # at seen_ns
+    sigma_m: Floats

@@ -1,0 +1,1 @@
+"""The ROS 2 adapter. Only this package and the runners import rclpy."""

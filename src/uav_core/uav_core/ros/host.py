@@ -1,0 +1,138 @@
+"""Runs components in one process, each as its own ROS 2 node.
+
+With `use_sim_time`, work is done in steps: when /clock moves, the host handles all that has arrived, runs the
+ticks that are due, and acknowledges the step. The simulator waits for that, so a busy machine slows the run
+instead of firing timeouts.
+"""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+
+from uav_core import topics
+from uav_core.component import Component, Handler, Schedule, Service, to_ns
+from uav_core.errors import InputError, MessageError
+from uav_core.messages import StepAck
+from uav_core.ros import ports
+from uav_core.ros.parameters import declare_parameters
+
+IDLE_S = 0.2  # the longest wait before looking for a signal, or repeating an acknowledgement
+UNIX_TO_GPS_NS = to_ns(18 - 315_964_800)  # leap seconds, less the ten years between the epochs
+
+
+class ComponentNode(Node):
+    def __init__(self, kind: type[Component[Any]], now_ns: Callable[[], int]) -> None:
+        # The host hands out the time; a subscription to /clock for every node would only cost CPU.
+        super().__init__(kind.name, parameter_overrides=[Parameter("use_sim_time", value=False)])
+        self.component, self._now_ns = kind(declare_parameters(self, kind.Params)), now_ns
+        self._outputs = {topic: ports.publisher(self, topic) for topic in kind.outputs}
+        for topic, handler in kind.inputs.items():
+            ports.subscription(self, topic, partial(self._handle, handler))
+        for service, server in kind.services.items():
+            self.create_service(
+                ports.service_type(service), service.name, partial(self._serve, service, server)
+            )
+
+    def tick(self, now_ns: int) -> None:
+        self.component.tick(now_ns)
+        self._publish_outbox()
+
+    def _handle(self, handler: Handler[Any, None], message: Any) -> None:
+        try:
+            self._run(handler, message)
+        except MessageError as error:
+            ports.warn_of_drop(self, type(message), error)
+
+    def _run(self, handler: Handler[Any, Any], message: Any) -> Any:
+        result = handler(self.component, message, self._now_ns())
+        self._publish_outbox()
+        return result
+
+    def _serve(self, service: Service[Any, Any], server: Handler[Any, Any], call: Any, response: Any) -> Any:
+        if (request := ports.from_ros(self, service.request, call.request)) is not None:
+            response.reply = ports.to_ros(self._run(server, request))
+        return response
+
+    def _publish_outbox(self) -> None:
+        for topic, message in self.component.take_outbox():
+            self._outputs[topic].publish(ports.to_ros(message))
+
+
+class Host:
+    def __init__(self, name: str, kinds: Sequence[type[Component[Any]]]) -> None:
+        self.stopping = False
+        # A local rule outranks `-r __node:=`, which is meant for a lone component.
+        own_name = ["--ros-args", "-r", f"__node:={name}_host"]
+        self._node = Node(f"{name}_host", cli_args=own_name, start_parameter_services=False)
+        self._stepped = bool(self._node.get_parameter("use_sim_time").value)
+        self._step_ns = 0
+        # GPS time for stamps, but carried by the monotonic clock, so that a jump fires no timeout.
+        self._gps_offset_ns = time.time_ns() + UNIX_TO_GPS_NS - time.monotonic_ns()
+        self._executor = SingleThreadedExecutor()
+        self._nodes = {node.component: node for node in (ComponentNode(kind, self._now_ns) for kind in kinds)}
+        for node in self._nodes.values():
+            self._executor.add_node(node)
+        self._schedule = Schedule(self._nodes)
+
+    def run(self) -> None:
+        if self._stepped:
+            self._follow_clock()
+        while not self.stopping:
+            wait_ns = self._schedule.wait_ns(self._now_ns())
+            self._executor.spin_once(IDLE_S if wait_ns is None else min(wait_ns * 1e-9, IDLE_S))
+            self._tick()
+
+    def _now_ns(self) -> int:
+        return self._step_ns if self._stepped else time.monotonic_ns() + self._gps_offset_ns
+
+    def _tick(self) -> bool:
+        now_ns = self._now_ns()
+        due = list(self._schedule.due(now_ns))
+        for component in due:
+            self._nodes[component].tick(now_ns)
+        return bool(due)
+
+    def _follow_clock(self) -> None:
+        clock_executor, acks = SingleThreadedExecutor(), ports.publisher(self._node, topics.STEP_ACK)
+        clock_executor.add_node(self._node)
+        name, began_cpu_s = self._node.get_fully_qualified_name(), time.process_time()
+        while not self.stopping:
+            clock_executor.spin_once(IDLE_S)
+            self._step_ns = self._node.get_clock().now().nanoseconds
+            ports.handle_waiting(self._executor)
+            if self._tick():
+                ports.handle_waiting(self._executor)
+            acks.publish(ports.to_ros(StepAck(name, self._step_ns, time.process_time() - began_cpu_s)))
+
+
+def run_components(name: str, kinds: Sequence[type[Component[Any]]]) -> None:
+    """Run until a signal asks us to stop. ROS arguments come from the command line."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until the nodes are up, there is nothing to wind down
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        host = Host(name, kinds)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: setattr(host, "stopping", True))
+        host.run()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    finally:
+        rclpy.shutdown()
+
+
+def run_alone() -> None:
+    """Every `ros2 run` executable: it runs the component that is registered under its own name."""
+    name = Path(sys.argv[0]).name
+    run_components(name, [entry_points(group="covey.components")[name].load()])

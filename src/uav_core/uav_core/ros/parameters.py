@@ -1,0 +1,37 @@
+"""A component's settings as declared ROS parameters. Nested settings get dotted names."""
+
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+
+from uav_core.component import P
+from uav_core.errors import InputError
+
+
+def declare_parameters(node: Node, model: type[P]) -> P:
+    try:
+        return model.model_validate(_declare(node, model(), ""))
+    except ValidationError as error:
+        name = node.get_fully_qualified_name()
+        problems = [f"{name}: parameter {'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()]
+        raise InputError(*problems) from None
+
+
+def _declare(node: Node, defaults: BaseModel, prefix: str) -> dict[str, Any]:
+    values = {}
+    for name, field in type(defaults).model_fields.items():
+        default = getattr(defaults, name)
+        if isinstance(default, BaseModel):
+            values[name] = _declare(node, default, f"{prefix}{name}.")
+            continue
+        # Typing is left to the model, which takes 5 for 5.0 where ROS would refuse it.
+        descriptor = ParameterDescriptor(
+            description=field.description or "",
+            additional_constraints=", ".join(map(str, field.metadata)),
+            read_only=True,
+            dynamic_typing=True,
+        )
+        values[name] = node.declare_parameter(prefix + name, default, descriptor).value
+    return values

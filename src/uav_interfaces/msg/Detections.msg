@@ -1,0 +1,4 @@
+# One camera frame. No rows means that the camera looked and saw nothing.
+
+int64 stamp_ns  # of the exposure
+float64[] pixels  # n x 2; right and down from the image's top left corner

@@ -1,0 +1,7 @@
+# The objects that the fleet has found, oldest first.
+
+int64[] id  # aircraft << 44 | boot << 28 | counter, of the finder
+int64[] found_ns
+int64[] seen_ns
+float64[] position_m  # n x 2; at seen_ns
+float64[] sigma_m

@@ -1,0 +1,9 @@
+# A velocity for a multirotor, or a loiter circle for a fixed-wing.
+
+int64 stamp_ns
+int64 expires_ns  # then a multirotor stops; a fixed-wing keeps its loiter
+float64[3] velocity_mps
+float64[3] centre_m
+float64 radius_m  # positive is anticlockwise
+bool may_launch
+bool may_land

@@ -1,0 +1,24 @@
+# What the switchboard wants flown now, and why.
+
+uint8 MODE_WAITING=0
+uint8 MODE_CLIMB=1
+uint8 MODE_WORK=2
+uint8 MODE_HOLD=3
+uint8 MODE_RETURN=4
+uint8 MODE_DESCEND=5
+uint8 MODE_LANDED=6
+
+uint8 CONTROLLER_IDLE=0
+uint8 CONTROLLER_WAYPOINT=1
+uint8 CONTROLLER_ORBIT=2
+
+int64 stamp_ns
+uint8 mode
+string cause  # of the last change of mode
+int64 task  # the task claimed, or -1
+float64 bid  # the lower bid keeps a task that two aircraft claim
+uint8 controller
+float64[2] start_m  # of a waypoint's line
+float64[3] end_m  # the waypoint, or the centre of the orbit
+float64 radius_m  # of the orbit; a multirotor hovers at 0
+bool watch  # keep the camera on the ground below end_m

@@ -1,0 +1,8 @@
+# The aircraft and its camera in the map frame.
+
+int64 stamp_ns
+float64[3] position_m
+float64[3] velocity_mps
+float64[4] q_map_camera  # w, x, y, z; the camera has z forward, x right, y down
+float64 battery
+bool airborne

@@ -1,0 +1,4 @@
+# Mission control's answer to a mission.
+
+bool accepted
+string problems  # one a line
