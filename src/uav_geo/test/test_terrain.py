@@ -1,0 +1,47 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from numpy.testing import assert_allclose
+
+from uav_core.errors import MessageError
+from uav_core.messages import Raster
+from uav_geo.rings import from_rings, to_rings
+from uav_geo.terrain import Terrain
+
+
+def raster_of(height_m):
+    x, y = np.meshgrid(np.arange(-195, 200, 10), np.arange(-195, 200, 10))
+    return Raster(0, np.array([-200.0, -200.0]), 10.0, 40, height_m(x, y).astype(np.float32).ravel())
+
+
+def test_a_plane_has_its_heights_normals_and_ranges():
+    terrain, rng = Terrain(raster_of(lambda x, y: x / 4 - y / 8)), np.random.default_rng(0)
+    normal, points_m = np.array([-1 / 4, 1 / 8, 1]), rng.uniform(-150, 150, (30, 2))
+    assert_allclose(terrain.drape(points_m) @ normal, 0, atol=1e-9)
+    assert_allclose(terrain.normals(points_m), np.tile(normal, (30, 1)))
+    offsets_m = terrain.drape(points_m) - (origin_m := np.array([5.0, 0.0, 120.0]))
+    ranges_m = np.linalg.norm(offsets_m, axis=1)
+    assert_allclose(terrain.ranges_m(origin_m, offsets_m / ranges_m[:, None]), ranges_m, atol=1e-3)
+
+
+def test_a_ray_stops_at_a_ridge_and_one_to_the_sky_never_does():
+    terrain = Terrain(raster_of(lambda x, y: 60.0 * (x == 55)))
+    rays = np.array([[1, 0, -1], [1, 0, 0.1]]) / np.sqrt([[2], [1.01]])
+    to_ridge_m, to_sky_m = terrain.ranges_m(np.array([0.0, 0.0, 80.0]), rays)
+    assert to_ridge_m / np.sqrt(2) == pytest.approx(50, abs=1e-3)  # 80 - x = 6 (x - 45)
+    assert to_sky_m == np.inf
+
+
+@pytest.mark.parametrize(
+    "fault", [{"columns": 0}, {"columns": 7}, {"cell_m": 0.0}, {"values": np.full(1600, np.nan, np.float32)}]
+)
+def test_unusable_terrain_is_refused_rather_than_taken_as_zero(fault):
+    with pytest.raises(MessageError):
+        Terrain(replace(raster_of(lambda x, y: x), **fault))
+
+
+def test_holes_and_islands_survive_as_rings():
+    shape = (shapely.box(0, 0, 9, 9) - shapely.box(2, 2, 7, 7)) | shapely.box(4, 4, 5, 5)
+    assert from_rings(*to_rings(shape)).equals(shape)

@@ -1,0 +1,1 @@
+"""Geodesy, terrain and geographic files."""

@@ -1,0 +1,49 @@
+"""Between WGS84 degrees and the flat map, in metres east and north of an origin, that a mission uses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pyproj
+from numpy.typing import ArrayLike, NDArray
+
+Coordinate = TypeVar("Coordinate", float, NDArray[np.float64])
+
+
+@dataclass(frozen=True)
+class LocalFrame:
+    """The azimuthal equidistant projection of the WGS84 ellipsoid about an origin.
+
+    Distance and bearing from the origin are exact. Across the line of sight, lengths at a distance d
+    are too long by about (d / R)² / 6, R being the Earth's radius: ten parts in a million at 50 km.
+    """
+
+    latitude_deg: float
+    longitude_deg: float
+    height_m: float = 0.0
+
+    @classmethod
+    def around(cls, latitudes_deg: ArrayLike, longitudes_deg: ArrayLike) -> "LocalFrame":
+        """The frame at the middle of the points' extent, which may cross the antimeridian."""
+        latitudes = np.asarray(latitudes_deg, dtype=np.float64)
+        longitudes = np.sort(np.ravel(longitudes_deg) % 360.0)
+        gaps = np.diff(longitudes, append=longitudes[0] + 360.0)
+        widest = np.argmax(gaps)  # the points' extent is the rest of the circle
+        opposite_deg = longitudes[widest] + gaps[widest] / 2
+        return cls(float(latitudes.min() + latitudes.max()) / 2, float(opposite_deg % 360.0 - 180.0))
+
+    def to_map(self, latitude_deg: Coordinate, longitude_deg: Coordinate) -> tuple[Coordinate, Coordinate]:
+        """(east_m, north_m), for floats or for arrays of one shape."""
+        return self._projection.transform(longitude_deg, latitude_deg)
+
+    def to_geodetic(self, east_m: Coordinate, north_m: Coordinate) -> tuple[Coordinate, Coordinate]:
+        """(latitude_deg, longitude_deg), for floats or for arrays of one shape."""
+        longitude_deg, latitude_deg = self._projection.transform(east_m, north_m, direction="INVERSE")
+        return latitude_deg, longitude_deg
+
+    @cached_property
+    def _projection(self) -> pyproj.Transformer:
+        return pyproj.Transformer.from_pipeline(
+            f"+proj=aeqd +ellps=WGS84 +lat_0={self.latitude_deg:.12f} +lon_0={self.longitude_deg:.12f}"
+        )

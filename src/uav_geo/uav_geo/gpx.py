@@ -1,0 +1,98 @@
+"""The track points of a GPX file, as a table like a CSV file's, each with its line number."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.parsers import expat
+
+import numpy as np
+
+from uav_core.errors import InputError
+from uav_core.tables import MAX_BYTES, MAX_CELL_CHARACTERS, Table
+from uav_core.textfile import read_bytes
+
+_UNUSED = {"wpt": "waypoints", "rte": "routes"}
+
+
+def read_gpx(path: Path, notes: list[str]) -> Table:
+    """Columns id, time, latitude and longitude. Each track is one object, whatever its segments."""
+    tracks = _Tracks(path, expat.ParserCreate())
+    tracks.parse(read_bytes(path, MAX_BYTES))
+    unused = " and ".join(f"{kind} ({count:,})" for kind, count in tracks.unused.items())
+    if not tracks.lines:
+        found = f", only {unused}" if unused else ""
+        raise InputError(f"{path}: no track points{found}. Export a recorded track, with its times.")
+    if unused:
+        notes.append(f"{path}: left out {unused}, which are not recorded tracks.")
+    uses = Counter(tracks.names)
+    names = [
+        name if name and uses[name] == 1 else f"{name or 'track'} #{number}"
+        for number, name in enumerate(tracks.names, start=1)
+    ]
+    headings = {"id": "name", "time": "time", "latitude": "lat", "longitude": "lon"}
+    return Table(
+        path=path,
+        header=tuple(headings.values()),
+        header_line=1,
+        headings=headings,
+        cells={"id": [names[track] for track in tracks.track_of_point], **tracks.cells},
+        lines=np.array(tracks.lines, dtype=np.int64),
+        separator=",",
+    )
+
+
+@dataclass(slots=True)
+class _Tracks:
+    path: Path
+    parser: expat.XMLParserType
+    names: list[str] = field(default_factory=list)
+    track_of_point: list[int] = field(default_factory=list)
+    cells: dict[str, list[str]] = field(default_factory=lambda: {"time": [], "latitude": [], "longitude": []})
+    lines: list[int] = field(default_factory=list)
+    unused: Counter[str] = field(default_factory=Counter)
+    open_tags: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
+
+    def parse(self, content: bytes) -> None:
+        self.parser.StartElementHandler = self._start
+        self.parser.EndElementHandler = self._end
+        self.parser.CharacterDataHandler = self.text.append
+        self.parser.EntityDeclHandler = self._refuse_entity
+        try:
+            self.parser.Parse(content, True)
+        except InputError:
+            raise
+        except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an unknown encoding
+            raise InputError(f"{self._place()}: not a whole GPX file ({error}). Export it again.") from None
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition(":")[2]
+        self.text.clear()
+        if not self.open_tags and tag != "gpx":
+            raise InputError(f"{self._place()}: this is <{tag}>, not GPX. Export the tracks as GPX or CSV.")
+        if tag == "trkpt" and self.names:
+            self.track_of_point.append(len(self.names) - 1)
+            self.cells["latitude"].append(attributes.get("lat", ""))
+            self.cells["longitude"].append(attributes.get("lon", ""))
+            self.cells["time"].append("")
+            self.lines.append(self.parser.CurrentLineNumber)
+        elif tag == "trk":
+            self.names.append("")
+        elif tag in _UNUSED:
+            self.unused[_UNUSED[tag]] += 1
+        self.open_tags.append(tag)
+
+    def _end(self, _: str) -> None:
+        tag = self.open_tags.pop()
+        if tag == "time" and self.open_tags[-1] == "trkpt" and self.lines:
+            self.cells["time"][-1] = "".join(self.text)
+        elif tag == "name" and self.open_tags[-1] == "trk":
+            self.names[-1] = "".join(self.text).strip()[: MAX_CELL_CHARACTERS // 2]
+
+    def _refuse_entity(self, *_: object) -> None:
+        raise InputError(
+            f"{self._place()}: defines an XML entity, which GPX does not use. Remove the DOCTYPE."
+        )
+
+    def _place(self) -> str:
+        return f"{self.path}:{self.parser.CurrentLineNumber}"

@@ -1,0 +1,29 @@
+"""Polygons as messages carry them: points (n, 2) and the index at which each ring ends."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import shapely
+
+from uav_core.columns import Array
+
+
+def to_rings(geometry: Any) -> tuple[Array, Array]:
+    """Every ring of a shapely polygon or multipolygon, each without its repeated last point."""
+    rings = [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(shapely.get_parts(geometry))]
+    return np.concatenate(rings), np.cumsum([len(ring) for ring in rings])
+
+
+def split_rings(points_m: Array, ring_ends: Array) -> list[Array]:
+    return np.split(points_m, ring_ends[:-1])
+
+
+def from_rings(points_m: Array, ring_ends: Array) -> Any:
+    """The ground inside an odd number of the rings."""
+    return reduce(shapely.symmetric_difference, map(shapely.Polygon, split_rings(points_m, ring_ends)))
+
+
+def ring_edges(points_m: Array, ring_ends: Array) -> Array:
+    """Every edge as a row (x0, y0, x1, y1)."""
+    return np.vstack([np.hstack([r, np.roll(r, -1, axis=0)]) for r in split_rings(points_m, ring_ends)])

@@ -1,0 +1,86 @@
+"""Ground height on a grid in the map frame: bilinear between cell centres, level beyond the edge."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from uav_core.columns import Array
+from uav_core.errors import MessageError
+from uav_core.messages import Raster
+
+
+class Terrain:
+    def __init__(self, raster: Raster) -> None:
+        rows, spare = divmod(len(raster.values), max(raster.columns, 1))
+        numbers = raster.values.sum() + raster.corner_m.sum() + raster.cell_m
+        if spare or min(rows, raster.columns) < 2 or raster.cell_m <= 0 or not math.isfinite(numbers):
+            raise MessageError("terrain needs at least 2 by 2 cells, each with a height")
+        heights_m = raster.values.astype(np.float64).reshape(rows, -1)
+        self.lowest_m, self.highest_m = float(heights_m.min()), float(heights_m.max())
+        first_centre_m = raster.corner_m + raster.cell_m / 2
+        self._grid = heights_m, float(first_centre_m[0]), float(first_centre_m[1]), float(raster.cell_m)
+
+    def drape(self, points_m: Array) -> Array:
+        """Points (n, 3) on the ground below points (n, 2 or more)."""
+        return _drape(*self._grid, np.ascontiguousarray(points_m[:, :2], np.float64))
+
+    def height_m(self, east_m: float, north_m: float) -> float:
+        return _height(*self._grid, float(east_m), float(north_m))
+
+    def normals(self, points_m: Array) -> Array:
+        """Upward normals (n, 3) of the ground, scaled so that z is 1."""
+        step_m = self._grid[3] / 2
+        around = points_m[:, None, :2] + step_m * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+        heights_m = self.drape(around.reshape(-1, 2))[:, 2].reshape(-1, 4)
+        return np.column_stack([(heights_m[:, 2:] - heights_m[:, :2]) / (2 * step_m), np.ones(len(around))])
+
+    def ranges_m(self, origin_m: Array, rays: Array) -> Array:
+        """Distance along each downward unit ray (n, 3) to where it first meets the ground."""
+        return _ranges(*self._grid, self.highest_m, origin_m, np.ascontiguousarray(rays))
+
+
+_GRID = "f8[:, ::1], f8, f8, f8"
+
+
+@njit(f"f8({_GRID}, f8, f8)", cache=True)
+def _height(heights: Array, x0: float, y0: float, cell: float, x: float, y: float) -> float:
+    rows, columns = heights.shape
+    u, v = min(max((x - x0) / cell, 0.0), columns - 1.0), min(max((y - y0) / cell, 0.0), rows - 1.0)
+    j, i = max(min(int(u), columns - 2), 0), max(min(int(v), rows - 2), 0)
+    u, v = u - j, v - i
+    south = heights[i, j] * (1 - u) + heights[i, j + 1] * u
+    north = heights[i + 1, j] * (1 - u) + heights[i + 1, j + 1] * u
+    return south * (1 - v) + north * v
+
+
+@njit(f"f8[:, ::1]({_GRID}, f8[:, ::1])", cache=True)
+def _drape(heights: Array, x0: float, y0: float, cell: float, points: Array) -> Array:
+    draped = np.empty((len(points), 3))
+    for i in range(len(points)):
+        x, y = points[i, 0], points[i, 1]
+        draped[i, 0], draped[i, 1], draped[i, 2] = x, y, _height(heights, x0, y0, cell, x, y)
+    return draped
+
+
+@njit(f"f8[::1]({_GRID}, f8, f8[:], f8[:, ::1])", cache=True)
+def _ranges(
+    heights: Array, x0: float, y0: float, cell: float, highest: float, origin: Array, rays: Array
+) -> Array:
+    ranges = np.full(len(rays), math.inf)
+    for i in range(len(rays)):
+        dx, dy, dz = rays[i]
+        if not dz < 0:
+            continue
+        # Half-cell steps cannot jump a ridge; each crossing is then bisected to under a millimetre.
+        near, step, halvings = max((highest - origin[2]) / dz, 0.0), cell / 2, 0
+        while halvings < 20:
+            far = near + step
+            if origin[2] + far * dz > _height(
+                heights, x0, y0, cell, origin[0] + far * dx, origin[1] + far * dy
+            ):
+                near = far
+            else:
+                step, halvings = step / 2, halvings + 1
+        ranges[i] = near
+    return ranges
