@@ -1,0 +1,85 @@
+"""Which detections each track could have made, and how well they fit it."""
+
+import math
+
+import numpy as np
+
+from mot_tracker import gaussian as gauss
+from mot_tracker import scan
+from mot_tracker.arrays import Floats, Ints, inlined, kernel
+from mot_tracker.grid import Box, build_grid, find_in_box
+from mot_tracker.mixture import Mixtures
+
+Pairs = tuple[Ints, Ints]  # where each track's pairs start (n + 1,), and each pair's detection
+GATE = 20.0  # squared Mahalanobis distance; a true detection falls outside once in 22,000
+MAX_PAIRS = 24  # per track, the likeliest; bounds memory when detections pile up
+
+
+@inlined
+def _gate_box(rows: Floats, first: int, stop: int, noise_xx: float, noise_yy: float) -> Box:
+    west, east, south, north = math.inf, -math.inf, math.inf, -math.inf
+    for c in range(first, stop):
+        g = gauss.load(rows, c)
+        x, y = g.position
+        dx, dy = math.sqrt(GATE * (g.pp[0] + noise_xx)), math.sqrt(GATE * (g.pp[3] + noise_yy))
+        west, east, south, north = (
+            min(west, x - dx),
+            max(east, x + dx),
+            min(south, y - dy),
+            max(north, y + dy),
+        )
+    return west, east, south, north
+
+
+@inlined
+def _likelihood(weight: Floats, rows: Floats, first: int, stop: int, detections: Floats, j: int) -> float:
+    z, R, total = scan.point_at(detections, j), scan.noise_at(detections, j), 0.0
+    for c in range(first, stop):
+        g = gauss.load(rows, c)
+        innovation, S = gauss.shift(z, -1.0, g.position), gauss.add(g.pp, R)
+        if gauss.mahalanobis2(innovation, S) < GATE:
+            total += weight[c] * gauss.density(innovation, S)
+    return total
+
+
+@kernel
+def gate(tracks: Mixtures, detections: Floats, least_existence: Floats) -> tuple[Pairs, Floats]:
+    """Pair tracks with detections, and give each pair's ratio pD Σ w N(z; x, P + R) / (clutter + birth).
+
+    A pair is left out if its ratio is too small to matter beside the track's least existence.
+    """
+    start, weight, rows = tracks
+    n, m = len(start) - 1, len(detections)
+    pair_start = np.zeros(n + 1, np.int64)
+    room = n * min(m, MAX_PAIRS)
+    detection, ratio = np.empty(room, np.int64), np.empty(room)
+    if room == 0:
+        return (pair_start, detection), ratio
+    noise_xx = noise_yy = sharpness = 0.0
+    for j in range(m):
+        noise_xx, noise_yy = max(noise_xx, detections[j, scan.XX]), max(noise_yy, detections[j, scan.YY])
+    for i in range(n):
+        sharpness += 1.0 / math.sqrt(gauss.load(rows, start[i]).pp[0] + noise_xx)
+    # Cells as wide as the harmonic mean gate, which a few very wide gates do not move.
+    grid = build_grid(detections, 2.0 * math.sqrt(GATE) * n / sharpness)
+    found, count = np.empty(m + 1, np.int64), 0
+    for i in range(n):
+        box = _gate_box(rows, start[i], start[i + 1], noise_xx, noise_yy)
+        for candidate in range(find_in_box(grid, detections, box, found)):
+            j = found[candidate]
+            fit = _likelihood(weight, rows, start[i], start[i + 1], detections, j)
+            fit *= detections[j, scan.DETECTION_PROBABILITY] / scan.unexplained_density(detections, j)
+            if fit <= 0.1 * least_existence[i]:
+                continue
+            if count - pair_start[i] < MAX_PAIRS:
+                detection[count], ratio[count] = j, fit
+                count += 1
+                continue
+            worst = pair_start[i]
+            for pair in range(worst + 1, count):
+                if ratio[pair] < ratio[worst]:
+                    worst = pair
+            if fit > ratio[worst]:
+                detection[worst], ratio[worst] = j, fit
+        pair_start[i + 1] = count
+    return (pair_start, detection[:count]), ratio[:count]

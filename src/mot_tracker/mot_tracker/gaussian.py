@@ -1,0 +1,183 @@
+"""Gaussians over [x, y, vx, vy], and the Kalman steps that every method shares.
+
+Inside a kernel a Gaussian is a tuple of 2 x 2 blocks, so its algebra allocates nothing.
+Between kernels it is one row of WIDTH floats, which holds each symmetric entry once.
+"""
+
+import math
+from typing import NamedTuple
+
+from mot_tracker.arrays import Floats, inlined
+
+Vector = tuple[float, float]
+Block = tuple[float, float, float, float]  # row-major 2 x 2
+WIDTH = 14
+
+
+class Gaussian(NamedTuple):
+    position: Vector
+    velocity: Vector
+    pp: Block  # the covariance is [[pp, pv], [pvᵀ, vv]]
+    pv: Block
+    vv: Block
+
+
+@inlined
+def diagonal(value: float) -> Block:
+    return value, 0.0, 0.0, value
+
+
+@inlined
+def transpose(a: Block) -> Block:
+    return a[0], a[2], a[1], a[3]
+
+
+@inlined
+def add(a: Block, b: Block) -> Block:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]
+
+
+@inlined
+def scale(s: float, a: Block) -> Block:
+    return s * a[0], s * a[1], s * a[2], s * a[3]
+
+
+@inlined
+def product(a: Block, b: Block) -> Block:
+    return (
+        a[0] * b[0] + a[1] * b[2],
+        a[0] * b[1] + a[1] * b[3],
+        a[2] * b[0] + a[3] * b[2],
+        a[2] * b[1] + a[3] * b[3],
+    )
+
+
+@inlined
+def determinant(a: Block) -> float:
+    return a[0] * a[3] - a[1] * a[2]
+
+
+@inlined
+def inverse(a: Block) -> Block:
+    return scale(1.0 / determinant(a), (a[3], -a[1], -a[2], a[0]))
+
+
+@inlined
+def apply(a: Block, u: Vector) -> Vector:
+    return a[0] * u[0] + a[1] * u[1], a[2] * u[0] + a[3] * u[1]
+
+
+@inlined
+def shift(u: Vector, s: float, v: Vector) -> Vector:
+    """u + s v."""
+    return u[0] + s * v[0], u[1] + s * v[1]
+
+
+@inlined
+def outer(u: Vector, v: Vector) -> Block:
+    return u[0] * v[0], u[0] * v[1], u[1] * v[0], u[1] * v[1]
+
+
+@inlined
+def mahalanobis2(d: Vector, S: Block) -> float:
+    return (S[3] * d[0] * d[0] - (S[1] + S[2]) * d[0] * d[1] + S[0] * d[1] * d[1]) / determinant(S)
+
+
+@inlined
+def block_at(matrices: Floats, i: int, row: int, column: int) -> Block:
+    return (
+        matrices[i, row, column],
+        matrices[i, row, column + 1],
+        matrices[i, row + 1, column],
+        matrices[i, row + 1, column + 1],
+    )
+
+
+@inlined
+def load(rows: Floats, i: int) -> Gaussian:
+    return Gaussian(
+        (rows[i, 0], rows[i, 1]),
+        (rows[i, 2], rows[i, 3]),
+        (rows[i, 4], rows[i, 5], rows[i, 5], rows[i, 6]),
+        (rows[i, 7], rows[i, 8], rows[i, 9], rows[i, 10]),
+        (rows[i, 11], rows[i, 12], rows[i, 12], rows[i, 13]),
+    )
+
+
+@inlined
+def store(rows: Floats, i: int, g: Gaussian) -> None:
+    rows[i, 0], rows[i, 1] = g.position
+    rows[i, 2], rows[i, 3] = g.velocity
+    rows[i, 4], rows[i, 5], _, rows[i, 6] = g.pp
+    rows[i, 7], rows[i, 8], rows[i, 9], rows[i, 10] = g.pv
+    rows[i, 11], rows[i, 12], _, rows[i, 13] = g.vv
+
+
+@inlined
+def from_moments(mean: Floats, covariance: Floats, i: int) -> Gaussian:
+    return Gaussian(
+        (mean[i, 0], mean[i, 1]),
+        (mean[i, 2], mean[i, 3]),
+        block_at(covariance, i, 0, 0),
+        block_at(covariance, i, 0, 2),
+        block_at(covariance, i, 2, 2),
+    )
+
+
+@inlined
+def to_moments(mean: Floats, P: Floats, i: int, g: Gaussian) -> None:
+    mean[i, 0], mean[i, 1] = g.position
+    mean[i, 2], mean[i, 3] = g.velocity
+    P[i, 0, 0], P[i, 0, 1], P[i, 0, 2], P[i, 0, 3] = g.pp[0], g.pp[1], g.pv[0], g.pv[1]
+    P[i, 1, 0], P[i, 1, 1], P[i, 1, 2], P[i, 1, 3] = g.pp[1], g.pp[3], g.pv[2], g.pv[3]
+    P[i, 2, 0], P[i, 2, 1], P[i, 2, 2], P[i, 2, 3] = g.pv[0], g.pv[2], g.vv[0], g.vv[1]
+    P[i, 3, 0], P[i, 3, 1], P[i, 3, 2], P[i, 3, 3] = g.pv[1], g.pv[3], g.vv[1], g.vv[3]
+
+
+@inlined
+def density(d: Vector, S: Block) -> float:
+    """N(d; 0, S), per m²."""
+    return math.exp(-0.5 * mahalanobis2(d, S)) / (2.0 * math.pi * math.sqrt(determinant(S)))
+
+
+@inlined
+def correct(g: Gaussian, z: Vector, R: Block) -> Gaussian:
+    """Kalman update with a position z of covariance R.
+
+    The position rows use I - K = R S⁻¹, which loses no digits when the prior is kilometres wide.
+    """
+    S_inverse = inverse(add(g.pp, R))
+    innovation = shift(z, -1.0, g.position)
+    kept, velocity_gain = product(R, S_inverse), product(transpose(g.pv), S_inverse)
+    return Gaussian(
+        shift(z, -1.0, apply(kept, innovation)),
+        shift(g.velocity, 1.0, apply(velocity_gain, innovation)),
+        product(kept, g.pp),
+        product(kept, g.pv),
+        add(g.vv, scale(-1.0, product(velocity_gain, g.pv))),
+    )
+
+
+@inlined
+def blend(a: Gaussian, b: Gaussian, share: float) -> Gaussian:
+    """The Gaussian with the moments of the mixture (1 - share) a + share b."""
+    dp, dv = shift(b.position, -1.0, a.position), shift(b.velocity, -1.0, a.velocity)
+    rest = 1.0 - share
+    return Gaussian(
+        shift(a.position, share, dp),
+        shift(a.velocity, share, dv),
+        add(scale(rest, add(a.pp, scale(share, outer(dp, dp)))), scale(share, b.pp)),
+        add(scale(rest, add(a.pv, scale(share, outer(dp, dv)))), scale(share, b.pv)),
+        add(scale(rest, add(a.vv, scale(share, outer(dv, dv)))), scale(share, b.vv)),
+    )
+
+
+@inlined
+def collapse(weight: Floats, rows: Floats, first: int, stop: int) -> tuple[float, Gaussian]:
+    """The total weight and the moments of the mixture in rows first..stop-1."""
+    total, merged = weight[first], load(rows, first)
+    for i in range(first + 1, stop):
+        if weight[i] > 0.0:
+            total += weight[i]
+            merged = blend(merged, load(rows, i), weight[i] / total)
+    return total, merged

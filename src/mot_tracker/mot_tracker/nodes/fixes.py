@@ -1,0 +1,60 @@
+"""Each track as it was at its last detection, which is what an aircraft shares.
+
+Left unseen, an object is either just where it was or somewhere in a growing cloud. One Gaussian over both
+would lose a person who is lying still. So we keep the last fix with the chance that it has moved, and let
+whoever reads it predict the two cases apart.
+"""
+
+import numpy as np
+
+from mot_tracker.tracks import Tracks
+from uav_core.columns import Array
+from uav_core.messages import Scan
+
+# Of a detection's covariance: the part from drifting biases, which a run of frames does not average away.
+BIAS_SHARE = 0.5
+NEAR_SIGMAS = 3.0
+MIN_MOVING = 0.02  # however still it seemed, it may have set off since
+
+
+class Fixes:
+    def __init__(self) -> None:
+        self.id = np.empty(0, np.int64)
+        self.moving, self.mean, self.covariance = np.empty(0), np.empty((0, 4)), np.empty((0, 4, 4))
+
+    def update(self, tracks: Tracks, scan: Scan) -> None:
+        """Follow the tracker's tracks, in order of id, after it has taken the scan."""
+        moving, mean, covariance = (
+            tracks.mode_probability[:, 1].copy(),
+            tracks.mean.copy(),
+            tracks.covariance.copy(),
+        )
+        detected = tracks.last_seen_s == scan.stamp_ns * 1e-9
+        if len(self.id):
+            old = np.minimum(self.id.searchsorted(tracks.id), len(self.id) - 1)
+            kept = (self.id[old] == tracks.id) & ~detected
+            old = old[kept]
+            moving[kept], mean[kept], covariance[kept] = (
+                self.moving[old],
+                self.mean[old],
+                self.covariance[old],
+            )
+        if detected.any():
+            nearest = _squared_distances(mean[detected], scan).argmin(axis=1)
+            covariance[detected, :2, :2] += BIAS_SHARE * scan.covariance_m2[nearest]
+        self.id, self.moving, self.mean, self.covariance = tracks.id, moving, mean, covariance
+
+    def note_look(self, detection_probability: Array, scan: Scan) -> None:
+        """Seeing nothing at a fix makes it likelier that the object has left."""
+        if not detection_probability.any():
+            return
+        spread_m2 = np.trace(self.covariance[:, :2, :2], axis1=1, axis2=2)[:, None]
+        spread_m2 = (spread_m2 + np.trace(scan.covariance_m2, axis1=1, axis2=2)) / 2
+        empty = (_squared_distances(self.mean, scan) > NEAR_SIGMAS**2 * spread_m2).all(axis=1)
+        moving = np.maximum(self.moving, MIN_MOVING)
+        after = moving / (1 - (1 - moving) * detection_probability)
+        self.moving = np.where(empty & (detection_probability > 0), after, self.moving)
+
+
+def _squared_distances(mean: Array, scan: Scan) -> Array:
+    return np.asarray(((mean[:, None, :2] - scan.points_m) ** 2).sum(axis=2))

@@ -1,0 +1,145 @@
+"""The local tracker. It uses only this aircraft's scans and looks, so that nothing is counted twice."""
+
+from functools import partial
+
+import numpy as np
+
+import mot_tracker
+from mot_tracker.nodes.fixes import Fixes
+from mot_tracker.nodes.models import motion_of, sampled_detection_probability, search_map_of
+from mot_tracker.nodes.own_looks import OwnLooks
+from uav_core import topics
+from uav_core.camera import Optics
+from uav_core.columns import Array
+from uav_core.component import Component, on
+from uav_core.config import Settings
+from uav_core.equipment import Camera, ObjectKind
+from uav_core.errors import MessageError
+from uav_core.identity import Identity, track_id
+from uav_core.messages import Coverage, Mission, Raster, Scan, Tracks
+from uav_geo.terrain import Terrain
+
+# Of the prior's mean density: an object can always turn up on searched ground, or outside the area.
+BIRTH_FLOOR_SHARE = 0.1
+MIN_PUBLISHED_EXISTENCE = 0.01
+
+
+class TrackerParams(Settings):
+    identity: Identity = Identity()
+    camera: Camera = Camera()
+    objects: ObjectKind = ObjectKind()
+
+
+class LocalTracker(Component[TrackerParams]):
+    name = "tracker"
+    Params = TrackerParams
+    outputs = (topics.LOCAL_TRACKS, topics.COVERAGE)
+    period_s = 1.0
+
+    def __init__(self, params: TrackerParams) -> None:
+        super().__init__(params)
+        self._optics = Optics(params.camera, params.objects.size_m)
+        self._tracker = mot_tracker.Tracker(motion_of(params.objects))
+        self._terrain: Terrain | None = None
+        self._mission: Mission | None = None
+        self._looks: OwnLooks | None = None
+        self._birth_floor = 0.0
+        self._fixes = Fixes()
+        mot_tracker.warm_up()
+
+    @on(topics.TERRAIN)
+    def on_terrain(self, raster: Raster, now_ns: int) -> None:
+        self._terrain = Terrain(raster)
+        self._start_map()
+
+    @on(topics.MISSION)
+    def on_mission(self, mission: Mission, now_ns: int) -> None:
+        self._mission = mission
+        self._start_map()
+
+    @on(topics.SCAN)
+    def on_scan(self, scan: Scan, now_ns: int) -> None:
+        time_s, looks, terrain = scan.stamp_ns * 1e-9, self._looks, self._terrain
+        if looks is None or terrain is None or time_s <= self._tracker.time_s:
+            return  # with one camera, a scan that is not newer is a repeat
+        view = scan.camera_m, scan.r_map_camera
+        at_points, births = np.empty(0), np.empty(0)
+        if len(scan.points_m):
+            # A detection proves that its place was in view, even if our error puts it just outside.
+            at_points = np.maximum(
+                self._optics.detection_probability(*view, terrain.drape(scan.points_m)), 0.05
+            )
+            births = at_points * (looks.map.unfound_density(scan.points_m) + self._birth_floor)
+        of_tracks = partial(_weight_of_a_miss, self._optics, terrain, *view)
+        densities = scan.clutter_density, births, at_points
+        try:
+            tracks = self._tracker.update(
+                mot_tracker.Scan(time_s, scan.points_m, scan.covariance_m2, of_tracks, *densities)
+            )
+        except ValueError as error:
+            raise MessageError(str(error)) from error
+        if looks.starts_an_epoch(scan):
+            self._share_coverage()
+        looks.add(scan)
+        tracks, fixes = tracks.select(tracks.existence >= MIN_PUBLISHED_EXISTENCE), self._fixes
+        fixes.update(tracks, scan)
+        fixes.note_look(self._optics.detection_probability(*view, terrain.drape(fixes.mean)), scan)
+        self._publish_tracks(tracks, scan.stamp_ns)
+
+    def tick(self, now_ns: int) -> None:
+        self._share_coverage()
+
+    def _start_map(self) -> None:
+        if self._mission and self._terrain:
+            search_map = search_map_of(self._mission, self.params.objects)
+            self._looks = OwnLooks(search_map, self._optics, self._terrain)
+            self._birth_floor = BIRTH_FLOOR_SHARE * search_map.prior.max() / self._mission.cell_m**2
+
+    def _share_coverage(self) -> None:
+        if self._looks is None or self._mission is None:
+            return
+        tiles, effort = self._looks.take_changed_tiles()
+        if len(tiles):
+            me, each = self.params.identity, partial(np.full, len(tiles))
+            coverage = Coverage(
+                me.id, me.boot, each(self._mission.id), each(self._looks.map.epoch), tiles, effort
+            )
+            self.publish(topics.COVERAGE, coverage)
+
+    def _publish_tracks(self, tracks: mot_tracker.Tracks, stamp_ns: int) -> None:
+        me = self.params.identity
+        # Whole milliseconds, as on the radio: float seconds cannot hold GPS time to the nanosecond.
+        born_ns, seen_ns = (
+            np.rint(1e3 * np.array([tracks.first_seen_s, tracks.last_seen_s])).astype(np.int64) * 10**6
+        )
+        message = Tracks(
+            stamp_ns,
+            me.id,
+            me.boot,
+            track_id(me.id, me.boot, tracks.id),
+            born_ns,
+            seen_ns,
+            tracks.hits,
+            tracks.existence,
+            self._fixes.moving,
+            self._fixes.mean,
+            self._fixes.covariance,
+        )
+        self.publish(topics.LOCAL_TRACKS, message)
+
+
+def _weight_of_a_miss(
+    optics: Optics,
+    terrain: Terrain,
+    camera_m: Array,
+    r_map_camera: Array,
+    mean_m: Array,
+    covariance_m2: Array,
+) -> Array:
+    """A track's pD, scaled once more by its share in view.
+
+    A Gaussian cannot be hollowed out where we have looked, so frame after frame of the same part of a wide
+    track would otherwise count as fresh evidence, and kill it.
+    """
+    samples = sampled_detection_probability(optics, terrain, camera_m, r_map_camera, mean_m, covariance_m2)
+    return samples.sum(axis=1) * (samples > 0).sum(axis=1) / samples.shape[1] ** 2

@@ -1,0 +1,33 @@
+"""What a tracker returns."""
+
+from dataclasses import dataclass
+
+from mot_tracker.arrays import Floats, Ints, Mask
+
+# Showing a real object saves less than showing a false one costs, by the error in its position.
+REPORTED_EXISTENCE = 0.65
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tracks:
+    """Every live track at the time of the latest scan, however doubtful, in order of id."""
+
+    id: Ints
+    existence: Floats
+    mean: Floats  # (n, 4): x, y, vx, vy
+    covariance: Floats  # (n, 4, 4)
+    mode_probability: Floats  # (n, k)
+    hits: Ints  # detections firmly associated, counting the first
+    first_seen_s: Floats
+    last_seen_s: Floats
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def select(self, mask: Mask) -> "Tracks":
+        rows = mask.nonzero()[0]
+        return Tracks(*[getattr(self, column).take(rows, axis=0) for column in self.__slots__])
+
+    def reported(self) -> "Tracks":
+        """The tracks likely enough to show."""
+        return self.select(self.existence > REPORTED_EXISTENCE)

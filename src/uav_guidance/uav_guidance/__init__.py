@@ -1,0 +1,1 @@
+"""Guidance laws, coverage paths and the safety filter."""

@@ -1,0 +1,89 @@
+import random
+
+import pytest
+
+from uav_links.gossip import Gossip
+from uav_links.ledger import Ledger
+from uav_links.packet import Packet, Record, air_bytes, seal, unseal
+
+STEP_NS, KEY = 400_000_000, b"a key for the tests"
+URGENT, BULK = 0, 1
+
+
+def station(author, boot=0, budget=900):
+    return Gossip(author, boot, budget, {URGENT: 0, BULK: 10 * 10**9})
+
+
+def held(gossip, author, boot=0):
+    ledger = gossip.ledgers.get((author, boot), Ledger(author, boot))
+    return {
+        key: record.payload for key in range(20) if (record := ledger.get(URGENT, key)) and record.payload
+    }
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_chain_converges_through_loss_repeats_reordering_and_a_reboot(seed):
+    rng, fleet, in_flight = random.Random(seed), [station(author) for author in range(4)], []
+    written = {}
+    for step in range(700):
+        now_ns = step * STEP_NS
+        if step == 100:
+            del written[3, 0]  # what it had not yet sent went with it
+            fleet[3] = station(3, boot=1)
+        for each in fleet:
+            if step < 200 and rng.random() < 0.3:
+                key, payload = rng.randrange(20), rng.randbytes(rng.choice([0, 30]))
+                each.write(URGENT, key, payload, now_ns)
+                written.setdefault((each.author, each.boot), {})[key] = payload
+            if packet := each.speak(b"", b"", now_ns):
+                for receiver in {each.author - 1, each.author + 1} & {0, 1, 2, 3}:
+                    copies = rng.choice([0, 0, 1, 1, 2])
+                    in_flight += [
+                        (step + rng.randrange(8), receiver, seal(packet, KEY)) for _ in range(copies)
+                    ]
+        for _, receiver, data in [each for each in in_flight if each[0] == step]:
+            fleet[receiver].hear(unseal(data, KEY), now_ns)
+    for stream, state in written.items():
+        for each in fleet:
+            assert held(each, *stream) == {key: payload for key, payload in state.items() if payload}
+    assert held(fleet[0], 3, 0) == held(fleet[3], 3, 0) != {}  # records outlive their author
+
+
+@pytest.mark.parametrize("budget", [400, 900, 5000])
+def test_a_flooded_sender_fills_but_never_exceeds_its_budget_and_keeps_its_beacon(budget):
+    sender, sent = station(1, budget=budget), []
+    for step in range(200):
+        for key in range(40 * (step > 50)):
+            sender.write(BULK, key, step.to_bytes(70), step * STEP_NS)
+        packet = sender.speak(bytes(38), bytes(38), step * STEP_NS)
+        assert packet.beacons
+        sent.append(air_bytes(packet))
+    worst = max(sum(sent[start : start + 26]) for start in range(200)) / 10
+    assert 0.75 * min(budget, 3000) < worst <= budget
+
+
+def test_an_urgent_record_overtakes_a_backlog_and_only_its_newest_state_goes():
+    sender = station(1)
+    for key in range(100):
+        sender.write(BULK, key, bytes(70), 0)
+    for payload in (b"old", b"new"):
+        sender.write(URGENT, 0, payload, STEP_NS)
+    first, *rest = sender.speak(b"", b"", STEP_NS).records
+    assert first.payload == b"new" and {record.kind for record in rest} == {BULK}
+
+
+def test_an_older_or_repeated_record_is_no_news():
+    ledger, (old, new) = Ledger(1, 0), (Record(1, 0, v, 0, URGENT, 5, bytes([v])) for v in (1, 2))
+    assert [ledger.add(record) for record in (new, old, new)] == [True, False, False]
+    assert ledger.payloads(URGENT) == [b"\x02"]
+    assert list(ledger.missing_from(ledger.holding())) == []
+
+
+def test_a_packet_with_any_byte_changed_or_another_key_is_not_ours():
+    packet = Packet(1, b"beacon", None, [Record(1, 0, 1, 0, URGENT, 5, b"state")])
+    data = seal(packet, KEY)
+    assert unseal(data, KEY) == packet
+    assert unseal(data, b"another fleet's key") is None
+    for i in range(len(data)):
+        assert unseal(data[:i] + bytes([data[i] ^ 1]) + data[i + 1 :], KEY) is None
+        assert unseal(data[:i], KEY) is None

@@ -1,0 +1,113 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from uav_core import topics
+from uav_core.columns import flatten
+from uav_core.identity import Identity, track_id
+from uav_core.messages import Controller, FlightMode, Goal, Packets, Tracks
+from uav_links.link import Link, LinkParams
+from uav_links.mission_parts import join_mission, split_mission
+from uav_links.packet import Packet, Record, seal
+from uav_links.payloads import Kind, unwrapped_ns, wrapped_ms
+
+KEY = "a key for the tests"
+
+
+def link(machine, **params):
+    return Link(LinkParams(identity=Identity(id=machine), **({"key": KEY} | params)))
+
+
+@pytest.fixture
+def talk(drive):
+    """Runs links that all hear each other, and gives the last message on each topic at the last link."""
+
+    def talk(links, start_s, end_s, loss=0.0):
+        rng, heard = random.Random(0), {}
+        for time_s in np.arange(start_s, end_s, 0.4).tolist():
+            for sender in links:
+                outputs = {sender: drive(sender, time_s, tick=True)}
+                if packets := outputs[sender].get(topics.RADIO_OUT):
+                    for receiver in links:
+                        if receiver is not sender and rng.random() >= loss:
+                            outputs[receiver] = drive(receiver, time_s, (topics.RADIO_IN, packets))
+                heard |= outputs.get(links[-1], {})
+        return heard
+
+    return talk
+
+
+def tracks(time_s, hits):
+    count, stamp_ns = len(hits), round(time_s * 1e9)
+    root = np.random.default_rng(0).normal(size=(count, 4, 4))
+    return Tracks(
+        stamp_ns, 1, 0, track_id(1, 0, np.arange(count) + 1), np.zeros(count, int), np.full(count, stamp_ns),
+        np.array(hits), np.full(count, 0.9), np.full(count, 0.5),
+        np.tile([4321.5, -20.25, 1.5, 0], (count, 1)), root @ root.transpose(0, 2, 1),
+    )  # fmt: skip
+
+
+def test_a_neighbour_hears_an_aircrafts_place_and_claim(drive, talk, make_pose):
+    sender = link(42)
+    goal = Goal(0, FlightMode.WORK, "", 2**50, 17.0, Controller.IDLE, np.zeros(2), np.zeros(3), 0.0, False)
+    drive(sender, 1, (topics.POSE, make_pose(1, (1234.5, -6, 70), (3, 4, 0), 0.5)), (topics.GOAL, goal))
+    heard = talk([sender, link(7)], 1, 2)[topics.NEIGHBOURS]
+    assert {name: value.tolist() for name, value in flatten(heard).items()} == {
+        "aircraft": [42], "stamp_ns": [10**9], "position_m": [1234.5, -6, 70], "velocity_mps": [3, 4, 0],
+        "battery": [0.5], "mode": [FlightMode.WORK], "task": [2**50], "bid": [17],
+    }  # fmt: skip
+
+
+def test_tracks_with_two_hits_cross_the_radio_and_vanish_when_deleted(drive, talk):
+    links, sent = [link(1), link(2)], tracks(1, [5, 1])
+    drive(links[0], 1, (topics.LOCAL_TRACKS, sent))
+    heard = talk(links, 1, 3)[topics.PEER_TRACKS]
+    assert_array_equal(heard.id, sent.id[:1])
+    assert_allclose(heard.mean, sent.mean[:1])
+    assert_allclose(heard.covariance, sent.covariance[:1], atol=0.01)
+    drive(links[0], 3, (topics.LOCAL_TRACKS, tracks(3, [])))
+    assert len(talk(links, 3, 5)[topics.PEER_TRACKS].id) == 0
+
+
+def test_a_mission_arrives_exactly_through_heavy_loss_on_the_least_budget(drive, talk, make_mission):
+    mission = make_mission(visits_m=np.random.default_rng(0).uniform(-99, 99, (60, 2)))
+    ground = link(0, budget_bytes_per_s=400)
+    drive(ground, 0, (topics.ORDERED_MISSION, mission))
+    heard = talk([ground, link(1)], 0, 120, loss=0.6)[topics.MISSION]
+    np.testing.assert_equal(flatten(heard), flatten(mission))
+
+
+def test_a_mix_of_two_missions_parts_is_no_mission(make_mission):
+    old = make_mission(visits_m=np.random.default_rng(0).uniform(-99, 99, (30, 2)))
+    old_parts, new_parts = split_mission(old), split_mission(replace(old, id=8, visits_m=-old.visits_m))
+    assert join_mission(new_parts).id == 8
+    for count in range(1, len(new_parts)):
+        assert join_mission(new_parts[:count] + old_parts[count:]) is None
+        assert join_mission(new_parts[:count]) is None
+
+
+def test_links_left_with_the_default_key_hear_nothing_of_each_other(talk):
+    status = talk([Link(LinkParams()), Link(LinkParams())], 0, 6)[topics.LINK_STATUS]
+    assert status.received == 0 and status.rejected > 0
+
+
+@pytest.mark.parametrize(
+    "packet",
+    [
+        Packet(1, b"short", None, []),
+        Packet(1, b"", None, [Record(1, 0, 1, 0, Kind.TRACK, 0, b"short")]),
+        Packet(1, b"", None, [Record(1, 0, 1, 0, 99, 0, b"")]),
+    ],
+)
+def test_a_signed_but_malformed_packet_is_dropped_and_counted(drive, packet):
+    outputs = drive(link(2), 0, (topics.RADIO_IN, Packets.of([seal(packet, KEY.encode())])), tick=True)
+    assert (outputs[topics.LINK_STATUS].received, outputs[topics.LINK_STATUS].rejected) == (0, 1)
+
+
+@pytest.mark.parametrize("offset_s", [-86_400, -1, 0, 1])
+def test_times_survive_the_wrap_of_their_32_bits(offset_s):
+    now_ns = 345 * 2**32 * 10**6
+    assert unwrapped_ns(wrapped_ms(now_ns + offset_s * 10**9), now_ns) == now_ns + offset_s * 10**9

@@ -1,0 +1,1 @@
+"""The radio protocol: signed gossip within a byte budget."""

@@ -1,0 +1,133 @@
+"""The bytes of beacons and records: one fixed-size row for each aircraft, track, tile, sighting or task."""
+
+import struct
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from uav_core.columns import Array
+from uav_core.identity import COUNTER_MASK, track_id
+from uav_core.messages import Coverage, Goal, Neighbours, Pose, Progress, Sightings, Tracks
+
+
+class Kind(IntEnum):
+    MISSION = 0
+    SIGHTING = 1
+    PROGRESS = 2
+    TRACK = 3
+    COVERAGE = 4
+
+
+# Times are the low 32 bits of a count of milliseconds, so they must lie within 24 days of the reader's.
+BEACON = np.dtype([
+    ("aircraft", "u1"), ("stamp_ns", "<u4"), ("position_m", "<f4", 3), ("velocity_mps", "<f2", 3),
+    ("battery", "<f2"), ("mode", "u1"), ("task", "<i8"), ("bid", "<f4"),
+])  # fmt: skip
+_pack_beacon = struct.Struct("<BI3f3eeBqf").pack
+ROWS = {
+    Kind.SIGHTING: np.dtype([
+        ("find", "<i8"), ("found_ns", "<u4"), ("seen_ns", "<u4"), ("position_m", "<f4", 2),
+        ("sigma_m", "<f2"), ("velocity_mps", "<f2", 2), ("moving", "<f2"), ("fit", "<f2"), ("same_as", "<i8"),
+    ]),
+    Kind.PROGRESS: np.dtype([("mission", "<u4"), ("task", "<i8"), ("passes", "<u2")]),
+    Kind.TRACK: np.dtype([
+        ("counter", "<u4"), ("born_ns", "<u4"), ("seen_ns", "<u4"), ("hits", "u1"),
+        ("existence", "u1"), ("moving", "u1"), ("position_m", "<f4", 2), ("velocity_mps", "<f2", 2),
+        ("cholesky", "<f2", 10),
+    ]),
+    Kind.COVERAGE: np.dtype([
+        ("mission", "<u4"), ("epoch", "<u4"), ("tile", "<u2"), ("effort", "u1", (8, 8)),
+    ]),
+}  # fmt: skip
+MESSAGES: dict[Kind, Any] = {Kind.SIGHTING: Sightings, Kind.PROGRESS: Progress, Kind.COVERAGE: Coverage}
+_LOWER = np.tril_indices(4)
+_HALF_MAX = 60_000.0
+
+
+def wrapped_ms(stamp_ns: Any) -> Any:
+    return stamp_ns // 1_000_000 & 0xFFFFFFFF
+
+
+def unwrapped_ns(stamp_ms: Any, now_ns: int) -> Any:
+    now_ms = now_ns // 1_000_000
+    return (now_ms + ((stamp_ms - now_ms + (1 << 31)) & 0xFFFFFFFF) - (1 << 31)) * 1_000_000
+
+
+def pack_beacon(aircraft: int, pose: Pose, goal: Goal) -> bytes:
+    position, velocity = pose.position_m.tolist(), pose.velocity_mps.tolist()
+    stamp_ms = wrapped_ms(pose.stamp_ns)
+    return _pack_beacon(
+        aircraft, stamp_ms, *position, *velocity, pose.battery, goal.mode, goal.task, goal.bid
+    )
+
+
+def unpack_beacons(beacons: Sequence[bytes], now_ns: int) -> Neighbours:
+    return Neighbours(**_columns(beacons, BEACON, now_ns))
+
+
+def pack_rows(kind: Kind, message: Sightings | Progress | Coverage) -> list[bytes]:
+    return _rows({name: getattr(message, name) for name in ROWS[kind].names or ()}, ROWS[kind])
+
+
+def unpack_rows(kind: Kind, author: int, boot: int, payloads: Sequence[bytes], now_ns: int) -> Any:
+    if kind == Kind.TRACK:
+        return _unpack_tracks(author, boot, payloads, now_ns)
+    columns = _columns(payloads, ROWS[kind], now_ns)
+    if kind == Kind.COVERAGE:
+        columns["effort"] = columns["effort"].astype(np.uint8)
+    return MESSAGES[kind](author, boot, **columns)
+
+
+def pack_tracks(tracks: Tracks, rows: list[int]) -> list[bytes]:
+    """Covariances go as Cholesky factors, which stay positive definite however they are rounded."""
+    cholesky = np.linalg.cholesky(tracks.covariance[rows] + 1e-6 * np.eye(4))[:, *_LOWER]
+    columns = {
+        "counter": tracks.id[rows] & COUNTER_MASK,
+        "born_ns": tracks.born_ns[rows],
+        "seen_ns": tracks.seen_ns[rows],
+        "hits": np.minimum(tracks.hits[rows], 255),
+        "existence": np.rint(tracks.existence[rows] * 255),
+        "moving": np.rint(tracks.moving[rows] * 255),
+        "position_m": tracks.mean[rows, :2],
+        "velocity_mps": tracks.mean[rows, 2:],
+        "cholesky": cholesky.clip(-_HALF_MAX, _HALF_MAX),
+    }
+    return _rows(columns, ROWS[Kind.TRACK])
+
+
+def _unpack_tracks(author: int, boot: int, payloads: Sequence[bytes], now_ns: int) -> Tracks:
+    c = _columns(payloads, ROWS[Kind.TRACK], now_ns)
+    cholesky = np.zeros((len(payloads), 4, 4))
+    cholesky[:, *_LOWER] = c["cholesky"]
+    return Tracks(
+        now_ns,
+        author,
+        boot,
+        track_id(author, boot, c["counter"]),
+        c["born_ns"],
+        c["seen_ns"],
+        c["hits"],
+        c["existence"] / 255,
+        c["moving"] / 255,
+        np.hstack([c["position_m"], c["velocity_mps"]]),
+        cholesky @ cholesky.transpose(0, 2, 1),
+    )
+
+
+def _rows(columns: dict[str, Array], dtype: np.dtype[Any]) -> list[bytes]:
+    table = np.empty(len(next(iter(columns.values()))), dtype)
+    for name, column in columns.items():
+        table[name] = wrapped_ms(column) if name.endswith("_ns") else column
+    return [row.tobytes() for row in table]
+
+
+def _columns(payloads: Sequence[bytes], dtype: np.dtype[Any], now_ns: int) -> dict[str, Array]:
+    table = np.frombuffer(b"".join(payloads), dtype)
+    columns = {}
+    for name in dtype.names or ():
+        column = table[name]
+        column = column.astype(np.float64 if column.dtype.kind == "f" else np.int64)
+        columns[name] = unwrapped_ns(column, now_ns) if name.endswith("_ns") else column
+    return columns
