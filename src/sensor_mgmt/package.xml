@@ -1,0 +1,17 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>sensor_mgmt</name>
+  <version>0.1.0</version>
+  <description>Camera pointing that minimises expected multi-object miss distance.</description>
+  <maintainer email="maintainers@covey.invalid">Covey maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>mot_tracker</exec_depend>
+  <exec_depend>uav_core</exec_depend>
+  <exec_depend>uav_geo</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

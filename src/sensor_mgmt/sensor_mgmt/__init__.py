@@ -1,0 +1,1 @@
+"""Camera pointing that minimises expected multi-object miss distance."""

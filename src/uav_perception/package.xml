@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>uav_perception</name>
+  <version>0.1.0</version>
+  <description>From telemetry and pixels to positions on the ground.</description>
+  <maintainer email="maintainers@covey.invalid">Covey maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>uav_core</exec_depend>
+  <exec_depend>uav_geo</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

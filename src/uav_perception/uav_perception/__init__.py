@@ -1,0 +1,1 @@
+"""From telemetry and pixels to positions on the ground."""
