@@ -1,0 +1,1 @@
+"""The embedded simulator: the world, the airframes and their sensors."""

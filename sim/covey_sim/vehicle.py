@@ -1,0 +1,59 @@
+"""One simulated aircraft with its sensors: it stands in for all of that aircraft's drivers but the radio."""
+
+import numpy as np
+
+from covey_sim.airframes import FixedWing, Multirotor
+from covey_sim.environment import Air
+from covey_sim.ingredients import STEP_S, WorldSetup
+from covey_sim.payload import Gimbal, SimulatedCamera
+from covey_sim.streams import Drift, stream
+from uav_core.camera import Optics
+from uav_core.columns import Array
+from uav_core.frames import wrap
+from uav_core.messages import Telemetry
+from uav_geo.geodesy import LocalFrame
+from uav_geo.terrain import Terrain
+
+VELOCITY_NOISE_MPS = 0.05
+AXES = (2, 1, 3, 3)  # of the errors: east and north; up; roll, tilt and azimuth; velocity
+
+
+class Vehicle:
+    def __init__(
+        self, aircraft_id: int, home_m: Array, setup: WorldSetup, terrain: Terrain, frame: LocalFrame
+    ):
+        self._frame, self._origin_height_m = frame, setup.origin.height_m
+        self.aircraft = (FixedWing if setup.airframe.fixed_wing else Multirotor)(
+            setup.airframe, home_m, terrain
+        )
+        self.gimbal = Gimbal(setup.camera.slew_deg_per_s, self.aircraft.heading_rad)
+        optics = Optics(setup.camera, setup.object_size_m)
+        self.camera = SimulatedCamera(optics, stream(setup.seed, "camera", aircraft_id))
+        self._air = Air(setup.wind, STEP_S, stream(setup.seed, "wind", aircraft_id))
+        nav, self._rng = setup.navigation, stream(setup.seed, "navigation", aircraft_id)
+        bias = nav.gps_bias_m, nav.height_bias_m, np.radians(nav.attitude_bias_deg), 0.0
+        noise = nav.gps_noise_m, nav.height_noise_m, np.radians(nav.attitude_noise_deg), VELOCITY_NOISE_MPS
+        self._bias = Drift(np.repeat(bias, AXES), nav.bias_time_s, STEP_S, self._rng)
+        self._noise = np.repeat(noise, AXES)
+
+    def advance(self, now_ns: int, objects_m: Array) -> Telemetry:
+        aircraft, gimbal = self.aircraft, self.gimbal
+        bias = self._bias.next()
+        error = bias + self._noise * self._rng.standard_normal(len(bias))
+        aircraft.advance(now_ns, STEP_S, self._air.mean_mps, self._air.next_gust_mps(), bias[:3])
+        position_m = np.array(aircraft.position_m)
+        believed_m = position_m + error[:3]
+        gimbal.advance(STEP_S, believed_m, aircraft.heading_rad)
+        if aircraft.airborne:
+            self.camera.expose(now_ns, position_m, gimbal, objects_m)
+        east_m, north_m, up_m = believed_m.tolist()
+        return Telemetry(
+            now_ns,
+            *self._frame.to_geodetic(east_m, north_m),
+            up_m + self._origin_height_m,
+            aircraft.velocity_mps + error[6:],
+            aircraft.heading_rad,
+            np.add((0.0, gimbal.tilt_rad, wrap(gimbal.azimuth_rad - aircraft.heading_rad)), error[3:6]),
+            aircraft.battery,
+            aircraft.airborne,
+        )

@@ -1,0 +1,70 @@
+"""The world: it takes the commands and packets that drivers would, and gives back what they would report."""
+
+from typing import Any
+
+import numpy as np
+
+from covey_sim.ingredients import STEP_S, WorldSetup
+from covey_sim.objects import Objects
+from covey_sim.radio import Channel
+from covey_sim.streams import stream
+from covey_sim.vehicle import Vehicle
+from uav_core import topics
+from uav_core.component import Topic, to_ns
+from uav_core.identity import GROUND_ID
+from uav_core.messages import Packets, Truth
+from uav_geo.geodesy import LocalFrame
+from uav_geo.terrain import Terrain
+
+STEP_NS = to_ns(STEP_S)
+Delivery = tuple[int, Topic[Any], Any]  # to which machine, on which topic, what
+
+
+class World:
+    def __init__(self, setup: WorldSetup) -> None:
+        self.now_ns = -STEP_NS
+        self._raster, self._terrain = setup.terrain, Terrain(setup.terrain)
+        frame = LocalFrame(setup.origin.latitude_deg, setup.origin.longitude_deg)
+        self.vehicles = {
+            aircraft: Vehicle(aircraft, home_m, setup, self._terrain, frame)
+            for aircraft, home_m in zip(setup.aircraft, setup.homes_m, strict=True)
+        }
+        self._objects = Objects(setup.paths, setup.area)
+        self._stations = [*setup.aircraft, GROUND_ID]
+        self._ground_m = setup.homes_m.mean(axis=0).tolist()
+        self._channel = Channel(setup.radio, len(self._stations), STEP_S, stream(setup.seed, "radio"))
+
+    @property
+    def fleet_is_back(self) -> bool:
+        return all(each.aircraft.has_flown and not each.aircraft.airborne for each in self.vehicles.values())
+
+    def advance(self) -> tuple[Truth, list[Delivery]]:
+        self.now_ns = now_ns = self.now_ns + STEP_NS
+        present, objects_m = self._objects.at(now_ns * 1e-9)
+        draped_m = self._terrain.drape(objects_m)
+        deliveries: list[Delivery] = []
+        for aircraft, vehicle in self.vehicles.items():
+            if now_ns == 0:
+                deliveries.append((aircraft, topics.TERRAIN, self._raster))
+            deliveries.append((aircraft, topics.TELEMETRY, vehicle.advance(now_ns, draped_m)))
+            deliveries += [
+                (aircraft, topics.DETECTIONS, each) for each in vehicle.camera.finished_frames(now_ns)
+            ]
+        fleet = [vehicle.aircraft for vehicle in self.vehicles.values()]
+        stations_m = np.array([*(each.position_m for each in fleet), self._ground_m])
+        launched = np.array([*(each.has_flown for each in fleet), False])
+        for station, packets in self._channel.advance(now_ns, stations_m, launched).items():
+            deliveries.append((self._stations[station], topics.RADIO_IN, Packets.of(packets)))
+        flying = [row for row, each in enumerate(fleet) if each.airborne]
+        flying_ids = np.array([self._stations[row] for row in flying], np.int64)
+        return Truth(now_ns, flying_ids, stations_m[flying], present, objects_m), deliveries
+
+    def accept(self, machine: int, topic: Topic[Any], message: Any) -> None:
+        """Act on a message meant for a driver; ignore any other."""
+        if topic is topics.COMMAND:
+            self.vehicles[machine].aircraft.command = message
+        elif topic is topics.GIMBAL_COMMAND:
+            self.vehicles[machine].gimbal.command = message
+        elif topic is topics.RADIO_OUT:
+            for packet in message.split():
+                self._channel.send(self._stations.index(machine), packet, self.now_ns)

@@ -1,0 +1,1 @@
+"""Tasks, decentralised allocation, finds and the mission-control node."""

@@ -1,0 +1,185 @@
+"""Finds: durable records of the objects that the fleet has confirmed.
+
+Track ids do not survive minutes out of sight, so finds are built from encounters: runs of detections of one
+track. An encounter is taken for the earlier find most likely to be there, or starts a new find if an unfound
+object is likelier still. Two encounters cannot be one find while they are seen apart. Each aircraft shares
+its latest sighting of each find. These outlive their authors, and all machines read the same finds from them.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from mission_control.novelty import Novelty
+from mission_control.sightings import (
+    NO_FIND,
+    Sighting,
+    by_find,
+    log_density,
+    merged_ids,
+    oldest_first,
+    renewed,
+    too_far_apart,
+)
+from uav_core import topics
+from uav_core.component import Component, on, to_ns
+from uav_core.config import Settings
+from uav_core.equipment import ObjectKind
+from uav_core.identity import Identity, track_id
+from uav_core.messages import Finds, Mission, Raster, Sightings, Tracks
+from uav_geo.rings import from_rings
+
+# Two false alarms often fall together, and one can catch a track that has coasted.
+CONFIRMED_EXISTENCE, CONFIRMED_HITS = 0.999, 4
+TOGETHER_FRAMES = 3  # two tracks detected in this many of the same frames are two objects
+ENCOUNTER_GAP_NS = to_ns(15.0)
+UPDATE_NS = to_ns(3.0)
+FOUNDER_FIT = 100.0
+
+
+@dataclass(slots=True)
+class Encounter:
+    unfound_density: float  # where it began
+    hits: int = 0
+    seen_ns: int = 0
+    latest: Sighting | None = None  # not yet taken for any find
+    sighting: Sighting | None = None
+    seen_with: Counter[int] = field(default_factory=Counter)  # frames shared with each other track
+
+
+class FindKeeperParams(Settings):
+    identity: Identity = Identity()
+    objects: ObjectKind = ObjectKind()
+
+
+class FindKeeper(Component[FindKeeperParams]):
+    name = "finds"
+    Params = FindKeeperParams
+    outputs = (topics.SIGHTINGS, topics.FINDS)
+    period_s = 1.0
+
+    def __init__(self, params: FindKeeperParams) -> None:
+        super().__init__(params)
+        self._encounters: dict[int, Encounter] = {}  # by track
+        self._past: dict[int, Sighting] = {}  # by find: from our encounters that have ended
+        self._heard: dict[tuple[int, int], list[Sighting]] = {}
+        self._heard_changed = False
+        self._founded: dict[int, tuple[Sighting, float]] = {}  # ours as made, with the unfound density
+        self._heard_of: set[int] = set()
+        self._withdrawn: list[Sighting] = []
+        self._merged_ids: dict[int, int] = {}
+        self._novelty = Novelty(1.0, 1e6, params.objects.lifetime_s)  # until a mission says
+        self._known_finds = 0
+
+    @on(topics.MISSION)
+    def on_mission(self, mission: Mission, now_ns: int) -> None:
+        area_m2 = from_rings(mission.area_m, mission.area_ring_ends).area
+        self._novelty = Novelty(mission.expected_objects, area_m2, self.params.objects.lifetime_s)
+
+    @on(topics.SEARCH_MAP)
+    def on_search_map(self, search_map: Raster, now_ns: int) -> None:
+        self._novelty.note_map(search_map)
+
+    @on(topics.PEER_SIGHTINGS)
+    def on_sightings(self, heard: Sightings, now_ns: int) -> None:
+        columns = (getattr(heard, name).tolist() for name in Sighting._fields)
+        self._heard[heard.sender, heard.boot] = list(map(Sighting, *columns))
+        self._heard_changed = True
+
+    @on(topics.LOCAL_TRACKS)
+    def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
+        rows = np.flatnonzero(tracks.stamp_ns - tracks.seen_ns < 1_000_000).tolist()
+        detected = tracks.id[rows].tolist()
+        for row, track in zip(rows, detected, strict=True):
+            x, y, *velocity_mps = tracks.mean[row].tolist()
+            if track not in self._encounters:
+                self._encounters[track] = Encounter(self._novelty.density(x, y, self._known_finds))
+            encounter = self._encounters[track]
+            encounter.hits, encounter.seen_ns = encounter.hits + 1, int(tracks.seen_ns[row])
+            encounter.seen_with.update(detected)
+            due = encounter.sighting is None or encounter.seen_ns - encounter.sighting.seen_ns >= UPDATE_NS
+            if due and encounter.hits >= CONFIRMED_HITS and tracks.existence[row] >= CONFIRMED_EXISTENCE:
+                seen_ns, sigma_m = encounter.seen_ns, math.sqrt(tracks.covariance[row, :2, :2].trace() / 2)
+                moving = float(tracks.moving[row])
+                encounter.latest = Sighting(0, seen_ns, seen_ns, [x, y], sigma_m, velocity_mps, moving, 0.0)
+
+    def tick(self, now_ns: int) -> None:
+        changed = self._heard_changed and self._withdraw_duplicates()
+        for track, encounter in list(self._encounters.items()):
+            if encounter.latest:
+                encounter.sighting, encounter.latest = self._place(track, encounter, encounter.latest), None
+                changed = True
+            elif now_ns - encounter.seen_ns > ENCOUNTER_GAP_NS:
+                del self._encounters[track]
+                if ended := encounter.sighting:
+                    self._past = by_find([*self._past.values(), ended])
+        if changed:
+            ours = oldest_first(self._ours())
+            me, columns = self.params.identity, zip(*ours, *self._withdrawn, strict=True)
+            self.publish(topics.SIGHTINGS, Sightings(me.id, me.boot, *map(np.array, columns)))
+        if changed or self._heard_changed:
+            finds = oldest_first(self._ours() + self._theirs())
+            self._known_finds, self._heard_changed = len(finds), False
+            if finds:
+                self.publish(topics.FINDS, Finds(*map(np.array, list(zip(*finds, strict=True))[:5])))
+
+    def _ours(self, but: Encounter | None = None) -> list[Sighting]:
+        live = [each.sighting for each in self._encounters.values() if each.sighting and each is not but]
+        return self._merged([*self._past.values(), *live])
+
+    def _theirs(self) -> list[Sighting]:
+        return self._merged(sighting for _, each in sorted(self._heard.items()) for sighting in each)
+
+    def _merged(self, sightings: Iterable[Sighting]) -> list[Sighting]:
+        ids = self._merged_ids
+        return [s._replace(find=ids[s.find], same_as=NO_FIND) if s.find in ids else s for s in sightings]
+
+    def _place(self, track: int, encounter: Encounter, latest: Sighting) -> Sighting:
+        """The encounter's sighting, brought up to date and with its find judged again."""
+        objects, before = self.params.objects, encounter.sighting
+        ours = self._merged([renewed(before, latest)._replace(fit=before.fit)])[0] if before else latest
+        others = self._ours(but=encounter) + self._theirs()
+        rivals = [each for each in others if too_far_apart(ours, each, objects)] + self._merged(
+            other.sighting
+            for other_track, other in self._encounters.items()
+            if other.sighting and other_track != track and encounter.seen_with[other_track] >= TOGETHER_FRAMES
+        )
+        if before and not any(rival.find == ours.find and rival.fit >= ours.fit for rival in rivals):
+            return ours
+        taken = {rival.find for rival in rivals}
+        fits = [
+            (log_density(each, ours, objects), f) for f, each in by_find(others).items() if f not in taken
+        ]
+        fit, find = max(fits, default=(-math.inf, 0))
+        if fit > math.log(encounter.unfound_density):
+            return ours._replace(find=find, fit=fit)
+        me = self.params.identity
+        ours = ours._replace(find=track_id(me.id, me.boot, len(self._founded) + 1), fit=FOUNDER_FIT)
+        self._founded[ours.find] = ours, encounter.unfound_density
+        return ours
+
+    def _withdraw_duplicates(self) -> bool:
+        """Two aircraft can make the same find before they hear of each other's. The later one gives way."""
+        objects, ours, withdrawn = self.params.objects, by_find(self._ours()), False
+        for find, theirs in by_find(self._theirs()).items():
+            if find in self._heard_of or find in self._founded:
+                continue
+            self._heard_of.add(find)
+            fits = [
+                (max(log_density(theirs, each, objects) for each in (first, ours[own])), own, unfound_density)
+                for own, (first, unfound_density) in self._founded.items()
+                if own in ours
+                and (theirs.found_ns, find) < (first.found_ns, own)
+                and not too_far_apart(ours[own], theirs, objects)
+            ]
+            fit, own, unfound_density = max(fits, default=(-math.inf, 0, 1.0))
+            if fit > math.log(unfound_density):
+                self._withdrawn.append(self._founded[own][0]._replace(same_as=find))
+                del ours[own]
+                withdrawn = True
+        self._merged_ids = merged_ids(chain(self._withdrawn, *self._heard.values()))
+        return withdrawn

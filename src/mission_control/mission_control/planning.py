@@ -1,0 +1,66 @@
+"""Lays a mission out for a fleet: homes, fence, levels, and the sizes that follow from the camera."""
+
+import math
+from typing import Any
+
+import numpy as np
+import shapely
+
+from formation_control.shapes import grid_slots
+from uav_core.camera import Optics
+from uav_core.columns import Array
+from uav_core.equipment import Airframe
+from uav_guidance.airspace import Spacing
+
+HOMES_ABREAST = 10
+LEG_S = 30.0  # short enough to share out evenly
+LEG_TURN_RADII = 12.0  # long enough that a fixed-wing is not always turning
+CELLS_ACROSS_FOOTPRINT = 3
+TARGET_CELLS = 60_000
+HEADROOM_M = 3.0  # between the top level and the ceiling, for gusts and errors in height
+
+
+def lane_spacing_m(optics: Optics, height_m: float, steered: bool) -> float:
+    """A steered camera sees as far as its reach on each side, and half of that is kept as overlap."""
+    return max(optics.reach_m(height_m) * steered, _footprint_width_m(optics, height_m))
+
+
+def leg_length_m(airframe: Airframe) -> float:
+    return max(LEG_S * airframe.cruise_speed_mps, LEG_TURN_RADII * airframe.loiter_radius_m)
+
+
+def cell_m(optics: Optics, height_m: float, area: Any) -> float:
+    finest_m = _footprint_width_m(optics, height_m) / CELLS_ACROSS_FOOTPRINT
+    return max(finest_m, math.sqrt(area.envelope.area / TARGET_CELLS))
+
+
+def levels_m(count: int, lowest_m: float, ceiling_m: float, spacing: Spacing) -> Array:
+    """A level each, as far as the ceiling allows; beyond that, levels are shared."""
+    available = max(math.floor((ceiling_m - lowest_m - HEADROOM_M) / spacing.level_gap_m) + 1, 1)
+    return lowest_m + spacing.level_gap_m * (np.arange(count) % available)
+
+
+def place_homes(count: int, area: Any, fence: Any | None, spacing: Spacing) -> Array:
+    """Homes (count, 2) in ranks beside the area, or within it if the fence leaves no room outside."""
+    gap_m = 1.05 * spacing.home_gap_m
+    slots_m = grid_slots(count, gap_m, HOMES_ABREAST)
+    centre_m = shapely.get_coordinates(area.convex_hull.centroid)[0]
+    room = fence.buffer(-spacing.fence_room_m) if fence else None
+    for facing in np.array([[0.0, 1.0], [1.0, 0.0], [0.0, -1.0], [-1.0, 0.0]]):
+        behind_m = ((centre_m - shapely.get_coordinates(area)) @ facing).max() + gap_m
+        homes_m = centre_m - behind_m * facing + slots_m @ np.array([facing, [-facing[1], facing[0]]])
+        if room is None or room.contains(shapely.MultiPoint(homes_m)):
+            return homes_m
+    middle_m = shapely.get_coordinates(shapely.point_on_surface(fence))[0]
+    square_m = grid_slots(count, gap_m, math.ceil(math.sqrt(count)))
+    return middle_m + square_m - square_m.mean(axis=0)
+
+
+def fence_around(area: Any, places_m: Array, room_m: float) -> Any:
+    """A convex fence that leaves `room_m` around the area and the places (n, 2)."""
+    hull = shapely.MultiPoint(np.vstack([shapely.get_coordinates(area), places_m])).convex_hull
+    return hull.buffer(1.1 * room_m, quad_segs=2).simplify(0.01 * room_m)
+
+
+def _footprint_width_m(optics: Optics, height_m: float) -> float:
+    return 2 * height_m * float(optics.centre_px[0]) / optics.focal_px
