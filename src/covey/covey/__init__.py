@@ -1,0 +1,1 @@
+"""Wiring, runners, reports and the command line."""

@@ -1,0 +1,29 @@
+"""The `covey` command. Commands import what they need when called, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from covey.commands import sim, tracking
+from uav_core.errors import InputError, RunError
+
+app = typer.Typer(
+    help="Run a fleet of camera aircraft, or its tracker on your own files.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(sim.sim)
+app.command()(tracking.track)
+app.command()(tracking.score)
+
+
+def main() -> None:
+    # Our matrices are tiny: a pool of BLAS threads would only spin.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    try:
+        app()
+    except (InputError, RunError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,49 @@
+"""`covey sim`."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def sim(
+    scenario: Annotated[str, typer.Argument(help="A YAML file, or a shipped name: search, harbour.")],
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the objects, terrain, wind and all noise.")] = 0,
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="For the results. By default, a new folder in runs/.")
+    ] = None,
+    ros: Annotated[bool, typer.Option("--ros", help="Run as ROS 2 nodes instead of in one process.")] = False,
+    world_only: Annotated[bool, typer.Option("--world-only", hidden=True)] = False,
+) -> None:
+    """Fly a scenario in the embedded simulator."""
+    # Until the run starts there is nothing to wind down, and the compiler can swallow a KeyboardInterrupt.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.stderr.isatty() and not world_only:
+        print("Preparing. The first run compiles kernels, for up to a minute.", file=sys.stderr)
+    from covey.commands.sim_display import progress_display, show_summary
+    from covey.results.folder import run_folder
+    from covey.runners.processes import simulation_processes
+    from covey.runners.supervisor import require_ros, supervise
+    from covey.scenario.loading import load_plan
+    from uav_core.errors import RunError
+
+    plan = load_plan(scenario, seed, overrides or [])
+    if ros:
+        require_ros()
+    out = run_folder(plan, out)
+    if ros:
+        raise typer.Exit(supervise(simulation_processes(plan, scenario, overrides or [], out)))
+    if world_only:
+        from covey.runners.ros_world import run_world as run
+    else:
+        from covey.runners.lockstep import run_lockstep as run
+    with progress_display(plan) as on_progress:
+        summary = run(plan, out, on_progress)
+    show_summary(summary, out)
+    if summary.failure:
+        raise RunError(summary.failure)

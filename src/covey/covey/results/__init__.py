@@ -1,0 +1,1 @@
+"""What a run leaves behind: its log, scores, tables and report."""

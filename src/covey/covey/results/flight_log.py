@@ -1,0 +1,68 @@
+"""flight.mcap: every logged topic as CDR, in the `ros2` profile that Foxglove and `ros2 bag` read."""
+
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from mcap.writer import Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+import uav_core
+from covey.scenario.loading import Plan
+from uav_core.columns import flatten
+from uav_core.component import Topic
+
+FORMAT_VERSION = 1
+CHUNK_BYTES = 256 * 1024
+MSG_FOLDER = Path(uav_core.__file__).parent / "msg"
+
+
+@cache
+def _definition(message_name: str) -> tuple[str, str, Typestore]:
+    """A message's ROS type name, its `.msg` text, and a store that serialises it."""
+    name, text = f"uav_interfaces/msg/{message_name}", (MSG_FOLDER / f"{message_name}.msg").read_text("utf-8")
+    store = get_typestore(Stores.EMPTY)
+    store.register(get_types_from_msg(text, name))
+    return name, text, store
+
+
+class FlightLog:
+    def __init__(self, path: Path, plan: Plan) -> None:
+        self._file = path.open("wb")
+        self._writer = Writer(self._file, chunk_size=CHUNK_BYTES)
+        self._writer.start(profile="ros2", library=f"covey {version('covey')}")
+        self._writer.add_metadata(
+            "covey",
+            {
+                "format_version": str(FORMAT_VERSION),
+                "name": plan.name,
+                "seed": str(plan.world.seed),
+                "origin": plan.world.origin.model_dump_json(),
+                "scenario": plan.scenario.model_dump_json(),
+            },
+        )
+        self._schemas: dict[type, int] = {}
+        self._channels: dict[tuple[str, Topic[Any]], int] = {}
+
+    def write(self, namespace: str, topic: Topic[Any], message: Any, now_ns: int) -> None:
+        channel = self._channels.get((namespace, topic)) or self._add_channel(namespace, topic)
+        name, _, store = _definition(topic.type.__name__)
+        data = store.serialize_cdr(SimpleNamespace(**flatten(message)), name)
+        self._writer.add_message(channel, now_ns, bytes(data), now_ns)
+
+    def close(self) -> None:
+        if not self._file.closed:
+            self._writer.finish()
+            self._file.close()
+
+    def _add_channel(self, namespace: str, topic: Topic[Any]) -> int:
+        if topic.type not in self._schemas:
+            name, text, _ = _definition(topic.type.__name__)
+            self._schemas[topic.type] = self._writer.register_schema(name, "ros2msg", text.encode())
+        channel = self._channels[namespace, topic] = self._writer.register_channel(
+            f"/{namespace}/{topic.name}", "cdr", self._schemas[topic.type], {"offered_qos_profiles": ""}
+        )
+        return channel

@@ -1,0 +1,66 @@
+"""What scores and the report need to remember of a run."""
+
+import math
+from collections import Counter, defaultdict
+from typing import Any
+
+from covey.scenario.loading import Plan
+from uav_core import topics
+from uav_core.component import Topic, to_ns
+from uav_core.identity import GROUND_ID
+from uav_core.messages import Finds, Goal, MissionStatus, Raster, Scan, Tracks, Truth
+from uav_links.packet import CARRIER_BYTES
+
+SECOND_NS = to_ns(1.0)
+MAX_MAPS = 120
+
+
+class History:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.truths: list[Truth] = []
+        self.pictures: dict[int, Tracks] = {}  # by second
+        self.scans: dict[tuple[int, int], Scan] = {}  # one for each second and aircraft
+        self.maps: list[Raster] = []
+        self.goals: defaultdict[int, list[Goal]] = defaultdict(list)  # changes of mode or task
+        self.sent_bytes: defaultdict[int, Counter[int]] = defaultdict(Counter)  # by sender and time
+        self.finds: Finds | None = None
+        self.find_trails: dict[int, list[tuple[float, ...]]] = {}  # time, east, north, on the ground's map
+        self.status: MissionStatus | None = None
+        self._map_period_ns = to_ns(plan.scenario.duration_s / MAX_MAPS)
+
+    def each_second(self) -> list[tuple[int, Truth, Tracks | None]]:
+        """The truth beside the ground station's picture."""
+        seconds = [
+            (truth.stamp_ns // SECOND_NS, truth) for truth in self.truths if truth.stamp_ns % SECOND_NS == 0
+        ]
+        return [(second, truth, self.pictures.get(second)) for second, truth in seconds]
+
+    def note_truth(self, truth: Truth) -> None:
+        self.truths.append(truth)
+
+    def note(self, machine: int, topic: Topic[Any], message: Any, now_ns: int) -> None:
+        if topic is topics.RADIO_OUT:
+            self.sent_bytes[machine][now_ns] += len(message.data) + CARRIER_BYTES * len(message.sizes)
+        elif topic is topics.SCAN:
+            self.scans.setdefault((message.stamp_ns // SECOND_NS, machine), message)
+        elif topic is topics.GOAL:
+            goals = self.goals[machine]
+            if not goals or (goals[-1].mode, goals[-1].task) != (message.mode, message.task):
+                goals.append(message)
+        elif topic is topics.PICTURE:
+            self.pictures[message.stamp_ns // SECOND_NS] = message
+        elif topic is topics.PICTURE_MAP:
+            if not self.maps or message.stamp_ns - self.maps[-1].stamp_ns >= self._map_period_ns:
+                self.maps.append(message)
+        elif topic is topics.FINDS and machine == GROUND_ID:
+            self._note_finds(message, now_ns)
+        elif topic is topics.MISSION_STATUS:
+            self.status = message
+
+    def _note_finds(self, finds: Finds, now_ns: int) -> None:
+        self.finds = finds
+        for find, position_m in zip(finds.id.tolist(), finds.position_m.tolist(), strict=True):
+            trail = self.find_trails.setdefault(find, [])
+            if not trail or math.dist(trail[-1][1:], position_m) > self.plan.scenario.pointing.cutoff_m / 10:
+                trail.append((now_ns / 1e9, *position_m))

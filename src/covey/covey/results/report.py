@@ -1,0 +1,157 @@
+"""report.html: one self-contained page with a map on a time slider, and plots of the scores."""
+
+import base64
+import json
+import math
+from dataclasses import asdict
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from covey.results.history import SECOND_NS, History
+from covey.results.scores import Scores, Summary
+from covey_sim.world import STEP_NS
+from mot_tracker.nodes.models import search_map_of
+from uav_core.camera import Optics
+from uav_core.columns import Array
+from uav_core.identity import track_author, track_label
+from uav_core.messages import Raster, Tracks
+from uav_geo.rings import split_rings
+from uav_geo.terrain import Terrain
+
+PAGE = Path(__file__).parent / "page"
+SCRIPTS = ("map.js", "plots.js", "report.js")
+# These bound the page's size, however long or crowded the run.
+MAX_FRAMES, MAX_MARKS, MAX_IMAGE_SIDE = 1200, 200_000, 128
+ELLIPSE_SIGMAS = math.sqrt(-2 * math.log(0.05))  # holds 95%
+STEPS_PER_SECOND = SECOND_NS // STEP_NS
+
+
+def write_report(scores: Scores, summary: Summary, path: Path) -> None:
+    # "<" is escaped so that no text from a user's file can end the script element.
+    data = json.dumps(_data(scores, summary), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    page = Template((PAGE / "report.html").read_text("utf-8")).substitute(
+        title=escape(f"{summary.scenario}, seed {summary.seed}"),
+        style=(PAGE / "report.css").read_text("utf-8"),
+        data=data,
+        script="\n".join((PAGE / name).read_text("utf-8") for name in SCRIPTS),
+    )
+    path.write_text(page, "utf-8")
+
+
+def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
+    history, plan = scores.history, scores.history.plan
+    mission, seconds = plan.mission, history.each_second()
+    marks = len(seconds) * (2 * summary.objects + 4 * len(mission.aircraft))
+    stride = max(math.ceil(len(seconds) / MAX_FRAMES), math.ceil(marks / MAX_MARKS), 1)
+    optics, terrain = Optics(plan.world.camera, plan.world.object_size_m), Terrain(plan.world.terrain)
+    prior = search_map_of(mission, plan.scenario.objects.kind).prior.ravel()
+    frames = [
+        {
+            "time": second,
+            "aircraft": _rounded(scores.flown_m[second * STEPS_PER_SECOND]),
+            "footprints": [
+                _footprint(history, second, each, optics, terrain) for each in plan.world.aircraft
+            ],
+            "objects": _rounded(truth.objects_m),
+            "tracks": _ellipses(picture) if picture else [],
+        }
+        for second, truth, picture in seconds[::stride]
+    ]
+    relief_m = max(terrain.highest_m - terrain.lowest_m, 1e-9)
+    return {
+        "summary": asdict(summary),
+        "budget": plan.scenario.radio.budget_bytes_per_s,
+        "aircraft": plan.world.aircraft,
+        "homes": _rounded(mission.homes_m),
+        "area": [_rounded(ring) for ring in split_rings(mission.area_m, mission.area_ring_ends)],
+        "fence": [_rounded(ring) for ring in split_rings(mission.fence_m, mission.fence_ring_ends)],
+        "terrain": _image(plan.world.terrain, (plan.world.terrain.values - terrain.lowest_m) / relief_m),
+        # Shown is the share of the prior's densest cell that is still unfound.
+        "maps": [_image(each, each.values / prior.max()) for each in history.maps],
+        "frames": frames,
+        "tasks": {str(task.id): task.kind.value for task in scores.tasks},
+        "goals": [
+            [[g.stamp_ns / 1e9, g.mode.name.lower(), str(g.task), g.cause] for g in history.goals[aircraft]]
+            for aircraft in plan.world.aircraft
+        ],
+        "finds": _finds(scores),
+        "series": _series(scores, stride),
+        "searched": [
+            [each.stamp_ns / 1e9, _rounded(100 * (1 - each.values.sum() / prior.sum()))]
+            for each in history.maps
+        ],
+    }
+
+
+def _rounded(values: Any) -> Any:
+    """Nested lists to a tenth, with None for what is not finite."""
+    values = np.asarray(values, float)
+    return np.where(np.isfinite(values), values.round(1), np.array(None)).tolist()
+
+
+def _footprint(history: History, second: int, aircraft: int, optics: Optics, terrain: Terrain) -> Any:
+    scan = history.scans.get((second, aircraft))
+    if scan is None:
+        return None
+    ground_m = terrain.height_m(*scan.camera_m[:2])
+    return _rounded(optics.footprint_m(scan.camera_m, scan.r_map_camera, ground_m))
+
+
+def _ellipses(tracks: Tracks) -> list[Any]:
+    """Rows of x, y, the two semi-axes, and the first one's angle in degrees."""
+    variances, axes = np.linalg.eigh(tracks.covariance[:, :2, :2])
+    angle_deg = np.degrees(np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))
+    return list(
+        _rounded(np.column_stack([tracks.mean[:, :2], ELLIPSE_SIGMAS * np.sqrt(variances), angle_deg]))
+    )
+
+
+def _image(raster: Raster, shares: Array) -> dict[str, Any]:
+    pixels = shares.reshape(-1, raster.columns)
+    step = math.ceil(max(pixels.shape) / MAX_IMAGE_SIDE)
+    pixels = (255 * pixels[step // 2 :: step, step // 2 :: step].clip(0, 1)).astype(np.uint8)
+    return {
+        "time": raster.stamp_ns / 1e9,
+        "corner": _rounded(raster.corner_m),
+        "cell": raster.cell_m * step,
+        "columns": pixels.shape[1],
+        "pixels": base64.b64encode(pixels.tobytes()).decode(),
+    }
+
+
+def _finds(scores: Scores) -> list[dict[str, Any]]:
+    finds = scores.history.finds
+    if finds is None:
+        return []
+    return [
+        {
+            "id": track_label(find),
+            "by": track_author(find),
+            "task": str(find),
+            "time": finds.found_ns[row] / 1e9,
+            "seen": finds.seen_ns[row] / 1e9,
+            "at": _rounded(finds.position_m[row]),
+            "trail": _rounded(scores.history.find_trails[find]),
+            "real": row in scores.found_objects,
+        }
+        for row, find in enumerate(finds.id.tolist())
+    ]
+
+
+def _series(scores: Scores, stride: int) -> dict[str, Any]:
+    """One value for each frame. Safety and radio give their worst since the frame, so that none is hidden."""
+    starts = np.arange(0, len(scores.separation_m), stride * STEPS_PER_SECOND)
+    busiest = np.max([np.zeros(len(scores.flown_m)), *scores.radio_bytes_per_s.values()], axis=0)
+    gospa = scores.gospa[::stride]
+    return {
+        "gospa": _rounded([each.total for each in gospa]),
+        "missed": _rounded([each.missed for each in gospa]),
+        "false": _rounded([each.false for each in gospa]),
+        "localisation": _rounded([each.localisation for each in gospa]),
+        "separation": _rounded(np.minimum.reduceat(scores.separation_m, starts)),
+        "radio": _rounded(np.maximum.reduceat(busiest, starts)),
+    }

@@ -1,0 +1,1 @@
+"""Runners: lockstep in one process, and ROS 2 in many."""

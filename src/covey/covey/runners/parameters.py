@@ -1,0 +1,40 @@
+"""Each component's parameters, from a plan. Components learn all else from messages."""
+
+from typing import Any
+
+from covey.scenario.loading import Plan
+from covey.wiring import components_in, processes_of
+from uav_core.component import Component
+from uav_core.config import Settings
+from uav_core.identity import GROUND_ID, Identity
+
+SIMULATION_KEY = "simulated-fleet-key"  # no secret: a simulation's packets never leave it
+
+
+def machines_of(plan: Plan) -> list[int]:
+    return [*plan.world.aircraft, GROUND_ID]
+
+
+def parameters_of(plan: Plan, machine: int) -> dict[type[Component[Any]], Settings]:
+    """A parameter has one meaning throughout the stack, so each component takes those that it declares."""
+    scenario = plan.scenario
+    values = {
+        "identity": Identity(id=machine),
+        "origin": plan.world.origin,
+        "airframe": scenario.fleet.airframe,
+        "camera": scenario.fleet.camera,
+        "navigation": scenario.fleet.navigation,
+        "objects": scenario.objects.kind,
+        "pointing": scenario.pointing,
+        "cutoff_m": scenario.pointing.cutoff_m,
+        "budget_bytes_per_s": scenario.radio.budget_bytes_per_s,
+        "key": SIMULATION_KEY,
+    }
+    return {
+        kind: kind.Params(**{name: values[name] for name in kind.Params.model_fields if name in values})
+        for kind in components_in(*processes_of(machine))
+    }
+
+
+def build_components(plan: Plan, machine: int) -> list[Component[Any]]:
+    return [kind(params) for kind, params in parameters_of(plan, machine).items()]

@@ -1,0 +1,128 @@
+"""The simulator as a ROS 2 node. It advances /clock once every process has acknowledged the last step."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from builtin_interfaces.msg import Time
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rosgraph_msgs.msg import Clock
+
+from covey.results.scores import Summary
+from covey.runners.parameters import machines_of
+from covey.runners.simulation import OnProgress, Simulation
+from covey.scenario.loading import Plan
+from covey.wiring import components_in, namespace_of, processes_of
+from uav_core import topics
+from uav_core.columns import unflatten
+from uav_core.component import Topic
+from uav_core.identity import GROUND_ID
+from uav_core.messages import StepAck, Verdict
+from uav_core.ros import ports
+
+START_PATIENCE_S = 300.0  # allows for compiling kernels on a slow machine
+STEP_PATIENCE_S = 60.0
+REPEAT_S = 0.5  # /clock is best-effort
+
+
+class RosWorld:
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation, machines = simulation, machines_of(simulation.plan)
+        self._node, self._clock_node = Node("world"), Node("world_clock", start_parameter_services=False)
+        # Waiting on acknowledgements alone spares us a wake-up for every message.
+        self._executor, self._clock_executor = SingleThreadedExecutor(), SingleThreadedExecutor()
+        self._executor.add_node(self._node)
+        self._clock_executor.add_node(self._clock_node)
+        self._clock = self._clock_node.create_publisher(Clock, "/clock", 1)
+        names = [f"/{namespace_of(m)}/{process}_host" for m in machines for process in processes_of(m)]
+        self._acks = {name: StepAck(name, -1, 0.0) for name in names}
+        ports.subscription(self._clock_node, topics.STEP_ACK, self._on_ack)
+        self._drivers: dict[tuple[int, Topic[Any]], Any] = {}
+        self._taps = []
+        for machine in machines:
+            kinds, namespace = components_in(*processes_of(machine)), namespace_of(machine)
+            made = {topic for kind in kinds for topic in kind.outputs}
+            for topic in topics.FROM_DRIVERS:
+                if any(topic in kind.inputs for kind in kinds):
+                    self._drivers[machine, topic] = ports.publisher(self._node, topic, namespace)
+            for output in sorted(made, key=lambda each: each.name):
+                if output.logged:
+                    hear = partial(simulation.hear, machine, output)
+                    self._taps.append(ports.subscription(self._node, output, hear, namespace))
+        submit = topics.SUBMIT_MISSION
+        self._client = self._node.create_client(
+            ports.service_type(submit), f"/{namespace_of(GROUND_ID)}/{submit.name}"
+        )
+        self._call: Any = None
+
+    @property
+    def fleet_cpu_s(self) -> float:
+        return sum(ack.cpu_s for ack in self._acks.values())
+
+    def run(self) -> None:
+        simulation = self._simulation
+        self._wait(self._connected, START_PATIENCE_S, lambda: None)
+        while simulation.running:
+            for machine, topic, message in simulation.advance():
+                self._drivers[machine, topic].publish(ports.to_ros(message))
+            seconds, nanoseconds = divmod(simulation.now_ns, 10**9)
+            announce = partial(self._clock.publish, Clock(clock=Time(sec=seconds, nanosec=nanoseconds)))
+            self._wait(lambda: not self._behind(), STEP_PATIENCE_S, announce)
+            ports.handle_waiting(self._executor)
+            simulation.submit_mission(self._submit)
+
+    def _on_ack(self, ack: StepAck) -> None:
+        if ack.process in self._acks:
+            self._acks[ack.process] = ack
+
+    def _behind(self) -> list[str]:
+        return [name for name, ack in self._acks.items() if ack.stamp_ns < max(self._simulation.now_ns, 0)]
+
+    def _connected(self) -> bool:
+        return (
+            not self._behind()
+            and all(driver.get_subscription_count() for driver in self._drivers.values())
+            and all(tap.get_publisher_count() for tap in self._taps)
+            and self._client.service_is_ready()
+        )
+
+    def _wait(self, done: Callable[[], bool], patience_s: float, announce: Callable[[], None]) -> None:
+        began_s = repeat_s = time.monotonic()
+        while self._simulation.failure is None:
+            if (now_s := time.monotonic()) >= repeat_s:
+                announce()
+                repeat_s = now_s + REPEAT_S
+            if done():
+                return
+            if now_s - began_s > patience_s:
+                silent = ", ".join(self._behind()) or "some topics"
+                self._simulation.failure = f"Nothing was heard from {silent} for {patience_s:g} s."
+            self._clock_executor.spin_once(REPEAT_S)
+
+    def _submit(self) -> Verdict | None:
+        """The answer to our last call, if it has come; otherwise call, unless one is under way."""
+        if self._call is None:
+            request = ports.service_type(topics.SUBMIT_MISSION).Request
+            self._call = self._client.call_async(request(request=ports.to_ros(self._simulation.plan.mission)))
+        if not self._call.done():
+            return None
+        answered, self._call = self._call, None
+        return unflatten(Verdict, answered.result().reply)
+
+
+def run_world(plan: Plan, out: Path, on_progress: OnProgress | None = None) -> Summary:
+    """Be the world of a fleet whose processes someone else starts."""
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        simulation = Simulation(plan, out, on_progress)
+        with simulation.recording():
+            world = RosWorld(simulation)
+            world.run()
+            return simulation.finish(world.fleet_cpu_s)
+    finally:
+        rclpy.shutdown()

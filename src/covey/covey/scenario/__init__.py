@@ -1,0 +1,1 @@
+"""Scenario files: their keys, and how one becomes a world and a mission."""

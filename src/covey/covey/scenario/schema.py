@@ -1,0 +1,100 @@
+"""The keys of a scenario file. Positions are [east, north] in metres from the origin."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from covey_sim.environment import Hills, Wind
+from covey_sim.radio import Radio
+from sensor_mgmt.sensor_manager import Pointing
+from uav_core.config import Preset, Settings
+from uav_core.equipment import Airframe, Camera, Navigation, ObjectKind, Origin
+from uav_core.identity import MAX_AIRCRAFT_ID
+
+CONFIG = Path(__file__).parent.parent / "config"
+MAX_DURATION_S = 6 * 3600
+MAX_OBJECTS = 2000
+MAX_DISTANCE_M = 100_000
+
+Coordinate = Annotated[float, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
+Side = Annotated[float, Field(gt=0, le=MAX_DISTANCE_M)]
+Position = tuple[Coordinate, Coordinate]
+
+
+class FleetMember(Settings):
+    id: int = Field(ge=1, le=MAX_AIRCRAFT_ID, description="Unique in the fleet.")
+    home_m: Position | None = Field(None, description="Where it takes off. Give it for all or for none.")
+
+
+class Fleet(Settings):
+    count: int | None = Field(None, ge=1, le=MAX_AIRCRAFT_ID, description="Aircraft, with ids from 1.")
+    aircraft: tuple[FleetMember, ...] = Field(
+        (), max_length=MAX_AIRCRAFT_ID, description="In place of `count`: a list of `{id, home_m}`."
+    )
+    airframe: Annotated[Airframe, Preset(CONFIG / "airframes")] = Airframe()
+    camera: Annotated[Camera, Preset(CONFIG / "cameras")] = Camera()
+    navigation: Navigation = Navigation()
+
+
+class ObjectSource(Settings):
+    kind: Annotated[ObjectKind, Preset(CONFIG / "objects")] = ObjectKind()
+    count: int = Field(10, ge=0, le=MAX_OBJECTS, description="Generated, if there is no file.")
+    moving_share: float = Field(0.3, ge=0, le=1, description="Of generated objects.")
+    file: str | None = Field(None, description="Recorded tracks (CSV or GPX) to replay instead.")
+
+
+class MissionSettings(Settings):
+    area: str | tuple[Position, ...] | None = Field(None, description="A GeoJSON file, or a list of corners.")
+    size_m: tuple[Side, Side] = Field(
+        (1000.0, 700.0), description="East by north, about the origin, with no `area` and no `objects.file`."
+    )
+    fence: str | tuple[Position, ...] | None = Field(
+        None, description="As `area`. By default, a convex fence around all that is to be flown."
+    )
+    expected_objects: float | None = Field(
+        None, gt=0, le=1e5, description="How many the fleet is told to expect; `objects.count` by default."
+    )
+    height_m: float = Field(
+        50.0, ge=15, le=3000, description="Of the lowest level, above the highest ground."
+    )
+    ceiling_m: float = Field(120.0, gt=0, le=5000, description="Above the origin.")
+    separation_m: float | None = Field(
+        None,
+        gt=0,
+        le=1000,
+        description="At least, and by default, 10 for multirotors and 30 for fixed-wings.",
+    )
+    visits: tuple[Position, ...] = Field((), description="Places to fly over and look at.")
+    orbits: tuple[Position, ...] = Field((), description="Places to circle and watch.")
+    orbit_finds: bool = Field(True, description="Send one aircraft to circle each find.")
+    orbit_radius_m: float = Field(
+        30.0, ge=5, le=2000, description="A fixed-wing may need more, and takes it."
+    )
+    orbit_s: float = Field(20.0, gt=0, le=3600, description="Time on an orbit.")
+
+
+class Search(Settings):
+    pattern: Literal["adaptive", "lawnmower"] = Field(
+        "adaptive", description="Next leg: the one with most unfound objects a second, or the nearest."
+    )
+    repeat: bool = Field(False, description="Search again and again, until the battery or the run ends.")
+    lane_spacing_m: float | None = Field(None, ge=5, description="By default, from the camera's reach.")
+    revisit_s: float = Field(
+        300.0, gt=0, description="With `objects.file` and no area, watch what can be swept in this time."
+    )
+
+
+class Scenario(Settings):
+    origin: Origin = Origin()
+    duration_s: float = Field(
+        1200.0, ge=1, le=MAX_DURATION_S, description="The run ends then, or when all aircraft are back."
+    )
+    terrain: Hills = Hills()
+    wind: Wind = Wind()
+    radio: Radio = Radio()
+    fleet: Fleet = Fleet()
+    objects: ObjectSource = ObjectSource()
+    mission: MissionSettings = MissionSettings()
+    search: Search = Search()
+    pointing: Pointing = Pointing()

@@ -1,0 +1,169 @@
+"""Where a scenario takes place. It moves to the user's area, fence or recorded tracks, in that order."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from covey.scenario.schema import MAX_DISTANCE_M, MAX_OBJECTS, Scenario
+from uav_core.config import Places
+from uav_core.equipment import ObjectKind, Origin
+from uav_core.errors import InputError
+from uav_geo.busiest import busiest_square
+from uav_geo.geodesy import LocalFrame
+from uav_geo.geojson import GeoArea, read_area
+from uav_geo.recordings import ObjectPath, Recording, read_recording
+
+OUTLINE_TOLERANCE_M = 0.2  # finer detail would only cost radio time
+RECORDING_MARGIN_M = 100.0
+TOO_FAST_SHARE = 4.0  # of the typical speed of the kind looked for
+
+
+@dataclass(slots=True)
+class Site:
+    origin: Origin
+    area: Any  # shapely, in metres
+    fence: Any | None
+    paths: list[ObjectPath] | None  # None if objects are to be generated
+    notes: list[str]
+    files: list[Path]
+
+
+def locate_site(scenario: Scenario, places: Places, watch_side_m: float) -> Site:
+    """`watch_side_m` is the side of the largest square that the fleet can keep watch over."""
+    named = {"mission.area": scenario.mission.area, "mission.fence": scenario.mission.fence}
+    named["objects.file"] = scenario.objects.file
+    inputs = {key: places.path(key, name) for key, name in named.items() if isinstance(name, str)}
+    files, recording = _read_files(inputs, places)
+    notes = [note for each in (*files.values(), recording) if each for note in each.notes]
+    outlines = {"area": scenario.mission.area, "fence": scenario.mission.fence}
+    frame = LocalFrame(scenario.origin.latitude_deg, scenario.origin.longitude_deg)
+    if files:
+        frame = next(iter(files.values())).frame()
+    area, fence = (
+        files[key].to_map(frame).simplify(OUTLINE_TOLERANCE_M)
+        if key in files
+        else corners and _polygon(corners, f"{places.of(f'mission.{key}')}: mission.{key}")
+        for key, corners in outlines.items()
+    )
+    paths = None
+    if recording and not area and not fence:
+        frame, paths, area = _busiest_region(recording, frame, watch_side_m, scenario.duration_s, notes)
+    elif recording:
+        paths = recording.paths(frame)
+    if not area:
+        half_m = np.array(scenario.mission.size_m) / 2
+        area = fence if recording else shapely.box(*-half_m, *half_m)
+    if recording and paths is not None:
+        paths = _those_watched(paths, area, scenario.duration_s, recording, places.of("objects.file"), notes)
+        notes += _speed_notes(paths, scenario.objects.kind)
+    position = {"latitude_deg": frame.latitude_deg, "longitude_deg": frame.longitude_deg}
+    return Site(
+        scenario.origin.model_copy(update=position), area, fence or None, paths, notes, [*inputs.values()]
+    )
+
+
+def _read_files(inputs: dict[str, Path], places: Places) -> tuple[dict[str, GeoArea], Recording | None]:
+    read: dict[str, Any] = {}
+    problems: list[str] = []
+    for key, path in inputs.items():
+        try:
+            read[key.partition(".")[2]] = read_recording(path) if key == "objects.file" else read_area(path)
+        except InputError as error:
+            problems += [f"{places.of(key)}: {problem}" for problem in error.problems]
+    if problems:
+        raise InputError(*problems)
+    recording = read.pop("file", None)
+    return read, recording
+
+
+def _polygon(corners_m: Any, place: str) -> Any:
+    if len(corners_m) < 3 or not (polygon := shapely.Polygon(corners_m)).is_valid:
+        raise InputError(
+            f"{place} is not a polygon. List three or more corners in order, so that no sides cross."
+        )
+    return polygon
+
+
+def _busiest_region(
+    recording: Recording, frame: LocalFrame, side_m: float, duration_s: float, notes: list[str]
+) -> tuple[LocalFrame, list[ObjectPath], Any]:
+    survey = recording.frame()
+    paths = recording.paths(survey)
+    centre_m, _ = busiest_square(paths, side_m, duration_s)
+    if survey:
+        frame = LocalFrame(*survey.to_geodetic(*centre_m.tolist()))
+        paths, centre_m = recording.paths(frame), np.zeros(2)
+    elif np.abs(centre_m).max() > MAX_DISTANCE_M / 2:
+        shift_m = centre_m.round(-2)
+        notes.append(f"The origin is at [{shift_m[0]:.0f}, {shift_m[1]:.0f}] of the recording's metres.")
+        paths, centre_m = (
+            [ObjectPath(p.name, p.time_s, p.points_m - shift_m) for p in paths],
+            centre_m - shift_m,
+        )
+    points_m = np.vstack([_until(path, duration_s) for path in paths])
+    low_m = np.maximum(centre_m - side_m / 2, points_m.min(axis=0) - RECORDING_MARGIN_M)
+    high_m = np.minimum(centre_m + side_m / 2, points_m.max(axis=0) + RECORDING_MARGIN_M)
+    east_km, north_km = (high_m - low_m) / 1000
+    notes.append(
+        f"No area was given, so the fleet watches the busiest {east_km:.1f} by {north_km:.1f} km that it can "
+        "cover. Set mission.area or search.revisit_s to change that."
+    )
+    return frame, paths, shapely.box(*low_m, *high_m)
+
+
+def _speed_notes(paths: list[ObjectPath], kind: ObjectKind) -> list[str]:
+    speeds_mps = [
+        np.hypot(*np.diff(path.points_m, axis=0).T).sum() / max(np.ptp(path.time_s), 1.0) for path in paths
+    ]
+    if (median_mps := np.median(speeds_mps)) < TOO_FAST_SHARE * kind.speed_mps:
+        return []
+    return [
+        f"The recorded objects move at about {median_mps:.0f} m/s, but the fleet expects {kind.speed_mps:g} "
+        "and will lose them. Set objects.kind.speed_mps and objects.kind.size_m."
+    ]
+
+
+def _until(path: ObjectPath, end_s: float) -> np.ndarray:
+    """The points (k, 2) of a path up to a time; none if it starts later."""
+    time_s = path.time_s[path.time_s <= end_s]
+    if 0 < len(time_s) < len(path.time_s):
+        time_s = np.append(time_s, end_s)
+    return np.column_stack([np.interp(time_s, path.time_s, axis) for axis in path.points_m.T])
+
+
+def _those_watched(
+    paths: list[ObjectPath], area: Any, duration_s: float, recording: Recording, place: str, notes: list[str]
+) -> list[ObjectPath]:
+    def enters(path: ObjectPath) -> bool:
+        points_m = _until(path, duration_s)
+        return len(points_m) > 0 and area.intersects(shapely.LineString(np.vstack([points_m[:1], points_m])))
+
+    watched = list(filter(enters, paths))
+    if not watched:
+        raise InputError(
+            f"{place}: none of the {len(paths)} recorded objects enters the area in the first "
+            f"{duration_s:g} s. Leave mission.area out to watch the busiest region, or raise duration_s."
+        )
+    if len(watched) > MAX_OBJECTS:
+        raise InputError(
+            f"{place}: {len(watched)} objects enter the area; the limit is {MAX_OBJECTS}. Shrink it."
+        )
+    if len(watched) < len(paths):
+        notes.append(
+            f"Left out {len(paths) - len(watched)} of the {len(paths)} recorded objects: "
+            "they are not in the area during the run."
+        )
+    if recording.duration_s > duration_s:
+        notes.append(
+            f"Left out the recording after its first {duration_s:g} s. "
+            f"Set duration_s to {math.ceil(recording.duration_s)} for all of it."
+        )
+    elif recording.duration_s < duration_s / 2:
+        notes.append(
+            f"The recording ends after {recording.duration_s:.0f} s; there are no objects after that."
+        )
+    return watched

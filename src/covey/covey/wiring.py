@@ -1,0 +1,51 @@
+"""The wiring table: which components each machine runs, and which of them share a process.
+
+Components meet through the topics that they declare. They are named here rather than imported, so that a
+process loads only its own.
+"""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from uav_core.component import Component
+from uav_core.identity import GROUND_ID
+
+PROCESSES = {
+    # Kept apart from the planner, so that a slow plan never delays a command.
+    "flight": (
+        "uav_perception.pose:PoseEstimator",
+        "uav_guidance.guidance:Guidance",
+        "uav_guidance.safety:Safety",
+        "uav_links.link:Link",
+    ),
+    "planning": (
+        "uav_perception.geolocator:Geolocator",
+        "mot_tracker.nodes.tracker:LocalTracker",
+        "mot_tracker.nodes.fleet_map:FleetMap",
+        "mot_tracker.nodes.fusion:Fusion",
+        "mission_control.finds:FindKeeper",
+        "sensor_mgmt.sensor_manager:SensorManager",
+        "mission_control.switchboard:Switchboard",
+    ),
+    "station": (
+        "uav_links.link:Link",
+        "mot_tracker.nodes.fleet_map:FleetMap",
+        "mot_tracker.nodes.fusion:Fusion",
+        "mission_control.finds:FindKeeper",
+        "mission_control.ground:MissionControl",
+    ),
+}
+AIRCRAFT_PROCESSES = ("flight", "planning")
+GROUND_PROCESSES = ("station",)
+
+
+def namespace_of(machine: int) -> str:
+    return "ground" if machine == GROUND_ID else f"uav{machine}"
+
+
+def processes_of(machine: int) -> tuple[str, ...]:
+    return GROUND_PROCESSES if machine == GROUND_ID else AIRCRAFT_PROCESSES
+
+
+def components_in(*processes: str) -> list[type[Component[Any]]]:
+    return [resolve_name(name) for process in processes for name in PROCESSES[process]]

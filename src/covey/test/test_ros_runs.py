@@ -1,0 +1,76 @@
+"""Real processes: a mission as ROS 2 nodes, and how both runners stop."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+from mcap.reader import make_reader
+
+from covey.runners.lockstep import run_lockstep
+from covey.scenario.loading import load_plan
+
+
+def logged_topics(out):
+    with (out / "flight.mcap").open("rb") as file:
+        return {channel.topic for _, channel, _ in make_reader(file, validate_crcs=True).iter_messages()}
+
+
+def test_a_mission_over_ros_matches_lockstep(covey, small_search, ros_network, processes_naming, tmp_path):
+    sets, out = [f"--set={each}" for each in small_search], tmp_path / "ros"
+    subprocess.run([*covey, "sim", "search", "--ros", f"--out={out}", *sets], check=True, timeout=900)
+    ros = json.loads((out / "summary.json").read_text())
+    lockstep = run_lockstep(load_plan("search", 0, small_search), tmp_path)
+    assert (ros["found"], ros["landed"], ros["fence_breaches"]) == (lockstep.found, 2, 0) == (3, 2, 0)
+    assert ros["tasks_done"] == ros["tasks_total"] and ros["min_separation_m"] >= 10
+    assert ros["sim_s"] == pytest.approx(lockstep.sim_s, rel=0.3)
+    assert logged_topics(out) == logged_topics(tmp_path)
+    assert not processes_naming(out)
+
+
+@pytest.fixture
+def in_flight(covey, tmp_path):
+    """Starts a long run as a terminal would, and returns once it is under way."""
+    runs = []
+
+    def start(*options):
+        command = [*covey, "sim", "harbour", "--set=fleet.count=1", f"--out={tmp_path}", *options]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        runs.append(run := subprocess.Popen(command, start_new_session=True, **pipes))
+        assert any("1 flying" in line for line in run.stdout), run.stderr.read()
+        return run
+
+    yield start
+    for run in runs:
+        run.kill()
+        run.communicate()
+
+
+@pytest.mark.parametrize("ros", [False, True])
+def test_ctrl_c_leaves_no_process_and_a_log_that_opens(in_flight, processes_naming, tmp_path, request, ros):
+    if ros:
+        request.getfixturevalue("ros_network")
+    run = in_flight(*["--ros"] * ros)
+    os.killpg(run.pid, signal.SIGINT)
+    assert (run.communicate(timeout=120)[1], run.returncode) == ("The run was interrupted.\n", 1)
+    assert not processes_naming(tmp_path)
+    assert "/uav1/pose" in logged_topics(tmp_path)
+    assert 60 <= json.loads((tmp_path / "summary.json").read_text())["sim_s"] < 1800
+
+
+def test_a_node_that_dies_ends_the_run_and_is_named(in_flight, ros_network, processes_naming, tmp_path):
+    run = in_flight("--ros")
+    [planner] = set(processes_naming(tmp_path)) & set(processes_naming("ros_nodes\0planning"))
+    os.kill(planner, signal.SIGKILL)
+    assert "uav1_planning stopped" in run.communicate(timeout=120)[1] and run.returncode == 1
+    assert not processes_naming(tmp_path) and logged_topics(tmp_path)
+
+
+def test_the_nodes_stop_even_if_the_command_is_killed(in_flight, ros_network, processes_naming, tmp_path):
+    in_flight("--ros").kill()
+    deadline_s = time.monotonic() + 120
+    while processes_naming(tmp_path) and time.monotonic() < deadline_s:
+        time.sleep(0.1)
+    assert not processes_naming(tmp_path) and logged_topics(tmp_path)
