@@ -6,8 +6,9 @@ propagation", IEEE Trans. Aerospace and Electronic Systems, 2014. Exact when the
 
 import numpy as np
 
-from mot_tracker.arrays import Floats, Ints, kernel
+from mot_tracker.arrays import Floats, Ints
 from mot_tracker.gating import Pairs
+from uav_core.kernels import kernel
 
 # The probability of each pair, of each track making no detection, and of each detection being no track's.
 Marginals = tuple[Floats, Floats, Floats]

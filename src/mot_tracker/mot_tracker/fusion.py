@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mot_tracker import gaussian as gauss
-from mot_tracker.arrays import Floats, Ints, as_rows, inlined, kernel, one_each
+from mot_tracker.arrays import Floats, Ints, as_rows, one_each
 from mot_tracker.gating import GATE
 from mot_tracker.gaussian import Gaussian, add, apply, diagonal, inverse, product, scale, shift, transpose
 from mot_tracker.grid import build_grid, find_in_box
+from uav_core.kernels import inlined, kernel
 
 _JITTER = 1e-9  # variance added before inverting, since a standing object's velocity may have none
 _VELOCITY_SLACK_M2PS2 = 0.25  # senders saw the object at different times

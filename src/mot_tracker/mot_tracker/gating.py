@@ -6,9 +6,10 @@ import numpy as np
 
 from mot_tracker import gaussian as gauss
 from mot_tracker import scan
-from mot_tracker.arrays import Floats, Ints, inlined, kernel
+from mot_tracker.arrays import Floats, Ints
 from mot_tracker.grid import Box, build_grid, find_in_box
 from mot_tracker.mixture import Mixtures
+from uav_core.kernels import inlined, kernel
 
 Pairs = tuple[Ints, Ints]  # where each track's pairs start (n + 1,), and each pair's detection
 GATE = 20.0  # squared Mahalanobis distance; a true detection falls outside once in 22,000

@@ -7,7 +7,8 @@ Between kernels it is one row of WIDTH floats, which holds each symmetric entry 
 import math
 from typing import NamedTuple
 
-from mot_tracker.arrays import Floats, inlined
+from mot_tracker.arrays import Floats
+from uav_core.kernels import inlined
 
 Vector = tuple[float, float]
 Block = tuple[float, float, float, float]  # row-major 2 x 2

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from mot_tracker.arrays import Floats, Ints, Mask, inlined, kernel
+from mot_tracker.arrays import Floats, Ints, Mask
+from uav_core.kernels import inlined, kernel
 
 # Cell size in metres, where each bucket starts, the points' indices by bucket, and their grid rows.
 Grid = tuple[float, Ints, Ints, Ints]

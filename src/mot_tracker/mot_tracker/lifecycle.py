@@ -8,7 +8,8 @@ for several scans. A new track's limit is therefore a share of what a fresh dete
 import numpy as np
 
 from mot_tracker import scan
-from mot_tracker.arrays import Floats, Ints, Mask, kernel
+from mot_tracker.arrays import Floats, Ints, Mask
+from uav_core.kernels import kernel
 
 # Integer rows (2, n) and float rows (3, n), one column per track.
 Records = tuple[Ints, Floats]

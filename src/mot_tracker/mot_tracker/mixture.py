@@ -11,7 +11,8 @@ import math
 import numpy as np
 
 from mot_tracker import gaussian as gauss
-from mot_tracker.arrays import Floats, Ints, Mask, inlined, kernel
+from mot_tracker.arrays import Floats, Ints, Mask
+from uav_core.kernels import inlined, kernel
 
 Mixtures = tuple[Ints, Floats, Floats]  # start (n + 1,), weight (c,) and rows (c, gaussian.WIDTH)
 

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mot_tracker import gaussian as gauss
-from mot_tracker.arrays import Floats, as_rows, inlined, kernel, one_each
+from mot_tracker.arrays import Floats, as_rows, one_each
 from mot_tracker.gaussian import Block, Gaussian, add, apply, diagonal, product, shift, transpose
+from uav_core.kernels import inlined, kernel
 
 # F = [[I, A], [0, B]] and Q = [[q_pp I, q_pv], [q_pvᵀ, q_vv I]], as (A, B, q_pp, q_pv, q_vv).
 Transition = tuple[complex, complex, float, complex, float]

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_tracker.arrays import Floats, as_rows, inlined, kernel, one_each
+from mot_tracker.arrays import Floats, as_rows, one_each
 from mot_tracker.gaussian import Block, Vector
+from uav_core.kernels import inlined, kernel
 
 DetectionProbability = Callable[[Floats, Floats], ArrayLike]
 

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from mot_tracker import gaussian, lifecycle, mixture
-from mot_tracker.arrays import Floats, kernel, one_each
+from mot_tracker.arrays import Floats, one_each
 from mot_tracker.association import associate
 from mot_tracker.gating import gate
 from mot_tracker.grid import Box, thin
@@ -19,6 +19,7 @@ from mot_tracker.motion import Motion, predict_banks
 from mot_tracker.scan import XX, YY, Scan
 from mot_tracker.tracks import Tracks
 from mot_tracker.update import add_births, rows_needed, update_tracks
+from uav_core.kernels import kernel
 
 # More detections than this in a square of eight sigmas cannot be told apart, and the rest are dropped.
 MAX_DETECTIONS_PER_SPOT = 64

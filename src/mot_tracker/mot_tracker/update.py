@@ -4,10 +4,11 @@ import numpy as np
 
 from mot_tracker import gaussian as gauss
 from mot_tracker import scan
-from mot_tracker.arrays import Floats, Ints, Mask, inlined, kernel
+from mot_tracker.arrays import Floats, Ints, Mask
 from mot_tracker.gating import MAX_PAIRS, Pairs
 from mot_tracker.gaussian import Gaussian, diagonal
 from mot_tracker.mixture import Mixtures
+from uav_core.kernels import inlined, kernel
 
 MAX_EXISTENCE = 1.0 - 1e-6  # misses could never remove a track that was certain
 MAX_HYPOTHESES = 6  # per track
