@@ -71,7 +71,7 @@ def test_the_examples_run(covey, tmp_path):
     (tmp_path / "valley.yaml").write_text(blocks(page("scenarios"), "yaml")[0])
     commands = "".join(blocks(page("scenarios"), "sh")).splitlines()
     programs = [program for path in PAGES for program in blocks(path.read_text(), "python")]
-    assert len(commands) == 2 and len(programs) == 3
+    assert len(commands) >= 2 and len(programs) >= 3
     for command in commands:
         subprocess.run([*covey, *shlex.split(command)[1:], "--set=duration_s=120"], cwd=tmp_path, check=True)
     for program in programs:

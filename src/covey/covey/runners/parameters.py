@@ -25,6 +25,7 @@ def parameters_of(plan: Plan, machine: int) -> dict[type[Component[Any]], Settin
         "camera": scenario.fleet.camera,
         "navigation": scenario.fleet.navigation,
         "objects": scenario.objects.kind,
+        "tracking": scenario.tracking,
         "pointing": scenario.pointing,
         "cutoff_m": scenario.pointing.cutoff_m,
         "budget_bytes_per_s": scenario.radio.budget_bytes_per_s,

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from covey_sim.environment import Hills, Wind
 from covey_sim.radio import Radio
+from mot_tracker.nodes.settings import Tracking
 from sensor_mgmt.sensor_manager import Pointing
 from uav_core.config import Preset, Settings
 from uav_core.equipment import Airframe, Camera, Navigation, ObjectKind, Origin
@@ -97,4 +98,5 @@ class Scenario(Settings):
     objects: ObjectSource = ObjectSource()
     mission: MissionSettings = MissionSettings()
     search: Search = Search()
+    tracking: Tracking = Tracking()
     pointing: Pointing = Pointing()

@@ -8,6 +8,7 @@ import mot_tracker
 from mot_tracker.nodes.fixes import Fixes
 from mot_tracker.nodes.models import motion_of, sampled_detection_probability, search_map_of
 from mot_tracker.nodes.own_looks import OwnLooks
+from mot_tracker.nodes.settings import Tracking
 from uav_core import topics
 from uav_core.camera import Optics
 from uav_core.columns import Array
@@ -28,6 +29,7 @@ class TrackerParams(Settings):
     identity: Identity = Identity()
     camera: Camera = Camera()
     objects: ObjectKind = ObjectKind()
+    tracking: Tracking = Tracking()
 
 
 class LocalTracker(Component[TrackerParams]):
