@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_tracker.arrays import Floats, as_rows, one_each
+from mot_tracker.arrays import Floats, Ints, as_rows, one_each
 from mot_tracker.gaussian import Block, Vector
 from uav_core.kernels import inlined, kernel
 
@@ -42,6 +42,7 @@ class Scan:
     clutter_density: ArrayLike  # false alarms per m²; one number or (m,)
     birth_density: ArrayLike  # undetected objects per m², times pD; one number or (m,)
     point_detection_probability: ArrayLike | None = None
+    affinity: Callable[[Ints, Ints], ArrayLike] | None = None
 
     def table(self) -> Floats:
         """One row per detection, with the columns named above. Raises ValueError for a bad value."""

@@ -59,7 +59,7 @@ class Tracker:
         predicted = self._predict(time_s - self.time_s if self.time_s > -math.inf else 0.0)
         detection_probability = _detection_probability(scan, predicted[2])
         self.time_s = time_s
-        self._correct(predicted, detection_probability, self._without_bursts(detections))
+        self._correct(predicted, detection_probability, self._without_bursts(detections), scan)
         if len(self._tracks[0]) - 1 > self._max_tracks:
             self._keep_likeliest()
         counts, values = self._records[0].copy(), self._records[1].copy()
@@ -69,6 +69,7 @@ class Tracker:
             counts[lifecycle.HITS],
             values[lifecycle.FIRST_SEEN_S],
             values[lifecycle.LAST_SEEN_S],
+            self._detection,
         )
 
     def _predict(self, dt_s: float) -> Mixtures:
@@ -81,10 +82,15 @@ class Tracker:
             mixture.survive(weight, moved, math.exp(-dt_s / self.motion.lifetime_s), self._region)
         return start, weight, moved
 
-    def _correct(self, predicted: Mixtures, detection_probability: Floats, detections: Floats) -> None:
+    def _correct(
+        self, predicted: Mixtures, detection_probability: Floats, detections: Floats, scan: Scan
+    ) -> None:
         k, m, least = len(self._noises), len(detections), self._records[1][lifecycle.LEAST_EXISTENCE]
         undetected, unseen = mixture.weigh_misses(predicted, detection_probability)
         pairs, ratio = gate(predicted, detections, least)
+        owner = np.repeat(np.arange(len(unseen)), np.diff(pairs[0]))
+        if scan.affinity and len(ratio):
+            ratio *= np.maximum(scan.affinity(self._records[0][lifecycle.ID][owner], pairs[1]), 1e-12)
         probability, missed, unclaimed = associate(pairs, ratio, unseen, m)
 
         room = rows_needed(predicted, k, pairs, m)
@@ -99,6 +105,14 @@ class Tracker:
             self._records, origin, hit, born, least, self._next_id, self.time_s
         )
         self._next_id += len(born)
+        best, order = np.full(len(unseen), -1), np.argsort(probability)
+        best[owner[order]] = pairs[1][order]
+        detected = np.bincount(owner, probability, len(unseen))
+        best[
+            2 * detected
+            < detected + np.add.reduceat(np.append(undetected, 0), predicted[0])[:-1] * missed / unseen
+        ] = -1
+        self._detection = np.concatenate([best[origin], born])
 
     def _without_bursts(self, detections: Floats) -> Floats:
         if len(detections) <= MAX_DETECTIONS_PER_SPOT:
@@ -114,6 +128,7 @@ class Tracker:
         keep[np.argsort(-existence, kind="stable")[: self._max_tracks]] = True
         self._tracks = mixture.select(self._tracks, keep)
         self._records = counts.compress(keep, axis=1), values.compress(keep, axis=1)
+        self._detection = self._detection[keep]
         self.dropped_tracks += len(keep) - self._max_tracks
 
 

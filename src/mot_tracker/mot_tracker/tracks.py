@@ -20,6 +20,7 @@ class Tracks:
     hits: Ints  # detections firmly associated, counting the first
     first_seen_s: Floats
     last_seen_s: Floats
+    detection: Ints  # in the latest scan, the likeliest; -1 if a miss is likelier
 
     def __len__(self) -> int:
         return len(self.id)
