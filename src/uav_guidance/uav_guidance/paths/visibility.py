@@ -1,0 +1,124 @@
+"""Shortest polylines inside a polygon with holes.
+
+A shortest path bends only at corners that jut into the area, and only grazes them. So the graph keeps just
+the legs that are tangent at each corner, which is a small share of those that are clear.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import dijkstra
+
+from uav_core.columns import Array
+from uav_core.kernels import inlined, kernel
+from uav_guidance.paths.walls import corners_of, leg_is_clear, walls_of
+
+SKIN_M = 0.001  # corners stand this far off the walls, so that grazing one is not touching it
+TANGENT_SLACK = 0.01  # a sine: keeps the legs that run along a wall
+
+Links = tuple[Array, Array, Array]  # a sparse matrix of distances by rows: values, columns, row starts
+
+
+class VisibilityGraph:
+    """Every point given to it must lie in `inner`."""
+
+    def __init__(self, area: Any) -> None:
+        self.walls = walls_of(area)
+        self.inner = area.buffer(-SKIN_M, join_style="mitre")
+        shapely.prepare(self.inner)
+
+    @cached_property
+    def corners(self) -> Array:
+        return corners_of(self.inner)
+
+    def lengths_m(self, starts_m: Array, goals_m: Array) -> Array:
+        """(n_starts, n_goals); infinite where there is no way."""
+        if len(starts_m) > len(goals_m):
+            return self.lengths_m(goals_m, starts_m).T
+        mirrored = np.array_equal(starts_m, goals_m)
+        from_starts = self._links(starts_m)
+        to_goals = from_starts if mirrored else self._links(goals_m)
+        to_corners_m = self._search(from_starts)[0]
+        return _lengths(self.walls, starts_m, goals_m, to_corners_m, *to_goals, mirrored)
+
+    def bends(self, start_m: Array, goal_m: Array) -> list[int] | None:
+        """The corners on the shortest way, in order, or None if there is no way."""
+        if leg_is_clear(self.walls, *start_m, *goal_m):
+            return []
+        (to_corners_m,), (previous,) = self._search(self._links(start_m[None]))
+        last_legs_m, last_corners, _ = self._links(goal_m[None])
+        totals_m = to_corners_m[last_corners] + last_legs_m
+        if not np.isfinite(totals_m).any():
+            return None
+        bends = [int(last_corners[totals_m.argmin()])]
+        while previous[bends[-1]] < len(self.corners):
+            bends.append(int(previous[bends[-1]]))
+        return bends[::-1]
+
+    @cached_property
+    def _between_corners(self) -> Links:
+        return self._tangent_legs(self.corners)
+
+    def _links(self, points_m: Array) -> Links:
+        no_edges = np.zeros((len(points_m), 2, 2))
+        return self._tangent_legs(np.concatenate([points_m[:, None], no_edges], axis=1))
+
+    def _tangent_legs(self, places: Array) -> Links:
+        rows, columns = np.nonzero(_tangent_and_clear(self.walls, places, self.corners))
+        legs_m = np.hypot(*(places[rows, 0] - self.corners[columns, 0]).T)
+        return legs_m, columns.copy(), np.searchsorted(rows, np.arange(len(places) + 1))
+
+    def _search(self, sources: Links) -> tuple[Array, Array]:
+        """From each source to each corner: the distance, and the node before. Sources follow the corners."""
+        legs_m, columns, row_starts = self._between_corners
+        count = len(self.corners) + len(sources[2]) - 1
+        rows = np.append(row_starts, len(columns) + sources[2][1:])
+        graph = csr_matrix(
+            (np.append(legs_m, sources[0]), np.append(columns, sources[1]), rows), (count, count)
+        )
+        return dijkstra(graph, indices=np.arange(len(self.corners), count), return_predecessors=True)
+
+
+@inlined
+def _grazes(corners: Array, i: int, dx: float, dy: float) -> bool:
+    """Whether both of a corner's edges lie on one side of a direction."""
+    ahead = corners[i, 1, 0] * dy - corners[i, 1, 1] * dx
+    behind = corners[i, 2, 0] * dy - corners[i, 2, 1] * dx
+    return ahead * behind >= 0 or min(ahead**2, behind**2) <= TANGENT_SLACK**2 * (dx * dx + dy * dy)
+
+
+@kernel
+def _tangent_and_clear(walls: Array, places: Array, corners: Array) -> Array:
+    linked = np.zeros((len(places), len(corners)), np.bool_)
+    for i in range(len(places)):
+        x0, y0 = places[i, 0, 0], places[i, 0, 1]
+        for j in range(len(corners)):
+            x1, y1 = corners[j, 0, 0], corners[j, 0, 1]
+            if _grazes(corners, j, x1 - x0, y1 - y0) and _grazes(places, i, x1 - x0, y1 - y0):
+                linked[i, j] = leg_is_clear(walls, x0, y0, x1, y1)
+    return linked
+
+
+@kernel
+def _lengths(
+    walls: Array, starts: Array, goals: Array, to_corners: Array,
+    last_legs: Array, last_corners: Array, goal_rows: Array, mirrored: bool,
+) -> Array:  # fmt: skip
+    lengths = np.zeros((len(starts), len(goals)))
+    for i in range(len(starts)):
+        for j in range(i + 1 if mirrored else 0, len(goals)):
+            x0, y0, x1, y1 = starts[i, 0], starts[i, 1], goals[j, 0], goals[j, 1]
+            least = math.inf
+            if leg_is_clear(walls, x0, y0, x1, y1):
+                least = math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
+            else:
+                for link in range(goal_rows[j], goal_rows[j + 1]):
+                    least = min(least, to_corners[i, last_corners[link]] + last_legs[link])
+            lengths[i, j] = least
+            if mirrored:
+                lengths[j, i] = least
+    return lengths
