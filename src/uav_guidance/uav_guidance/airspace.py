@@ -1,15 +1,21 @@
 """The room that an aircraft needs, which mission control plans for and the safety filter keeps.
 
-Each aircraft works at its own level, and climbs and descends only in a column above its home. Lower aircraft
-keep out of that column. So aircraft on different levels stay apart even when they cannot hear each other.
+Each aircraft works at a level, and climbs and descends only in a column above its home. Lower aircraft keep
+out of that column. So aircraft on different levels stay apart even when they cannot hear each other. Those
+that share a level have an empty one next to it, on which they go home in turn if they lose the link.
 """
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from uav_core.columns import Array
 from uav_core.equipment import Airframe
 
 MARGIN_S = 0.8  # of flight at cruise speed: GPS error and a late command, on top of every limit
 LEAST_MARGIN_M = 8.0
+HEADROOM_M = 3.0  # between the top level and the ceiling, for gusts and errors in height
 
 
 @dataclass(frozen=True)
@@ -44,3 +50,35 @@ class Spacing:
     def home_gap_m(self) -> float:
         """The least distance between two homes."""
         return self.keep_out_m + self.column_radius_m + self.margin_m
+
+    @property
+    def lane_gap_m(self) -> float:
+        """The distance between two homes that lets a third aircraft pass between their columns."""
+        return 2 * (self.keep_out_m + self.margin_m)
+
+
+def stack_levels(
+    count: int, lowest_m: float, floor_m: float, ceiling_m: float, spacing: Spacing
+) -> tuple[Array, Array]:
+    """Each aircraft's working level, from `lowest_m` up, and its return level, from `floor_m` up.
+
+    If each can have its own level, it returns on that. Otherwise every third level is left empty for the
+    returns of the levels on either side, and takes an equal run of the fleet.
+    """
+    gap_m = spacing.level_gap_m
+    available = max(math.floor((ceiling_m - lowest_m - HEADROOM_M) / gap_m) + 1, 1)
+    lanes = range(-1 if lowest_m - gap_m >= floor_m else 1, available, 3)
+    if count <= available or not lanes:
+        levels_m = lowest_m + gap_m * (np.arange(count) % available)
+        return levels_m, levels_m
+    # A top level with no lane beside it can still hold one aircraft.
+    alone = [available - 1] * (available - 1 > lanes[-1] + 1)
+    working: list[int] = []
+    returning: list[int] = []
+    for lane, run in zip(lanes, np.array_split(np.arange(count - len(alone)), len(lanes)), strict=True):
+        sides = [level for level in (lane - 1, lane + 1) if 0 <= level < available]
+        working += [sides[i * len(sides) // len(run)] for i in range(len(run))]
+        returning += [lane] * len(run)
+    steps = np.array(working + alone)
+    shared = np.bincount(steps)[steps] > 1
+    return lowest_m + gap_m * steps, lowest_m + gap_m * np.where(shared, returning + alone, steps)

@@ -7,3 +7,4 @@ float64[3] centre_m
 float64 radius_m  # positive is anticlockwise
 bool may_launch
 bool may_land
+float64 return_height_m  # for the autopilot's own return, should commands stop; 0 keeps its height

@@ -1,7 +1,7 @@
 # What the autopilot and the gimbal report.
 
 int64 stamp_ns
-float64 latitude_deg
+float64 latitude_deg  # NaN without a fix
 float64 longitude_deg
 float64 height_m  # on the same datum as the fleet's origin
 float64[3] velocity_mps  # east, north, up

@@ -1,8 +1,11 @@
 """Messages between the autopilot, the gimbal and the components that fly the aircraft."""
 
-from enum import IntEnum
+from dataclasses import field
+from enum import IntEnum, IntFlag
 
-from uav_core.columns import Floats, Integers, Quaternion, Rows3, Vector2, Vector3
+import numpy as np
+
+from uav_core.columns import Floats, Integers, Quaternion, Rows2, Rows3, Vector2, Vector3
 from uav_core.messages.base import message
 
 NO_TASK = -1
@@ -16,12 +19,33 @@ class FlightMode(IntEnum):
     RETURN = 4
     DESCEND = 5
     LANDED = 6
+    LAND = 7  # as soon as it safely can; the safety filter chooses where
 
 
 class Controller(IntEnum):
     IDLE = 0
-    WAYPOINT = 1
-    ORBIT = 2
+    WAYPOINT = 1  # from start_m through path_m to end_m
+    ORBIT = 2  # a circle of radius_m about end_m or, if there is one, path_m as a closed loop
+    LINE = 3  # the same points as WAYPOINT, as one smooth line followed by turn rate
+    FOLLOW = 4  # stand off by radius_m from end_m, which moves at velocity_mps
+
+
+class Response(IntEnum):
+    """What the safety filter flies in place of the set-point."""
+
+    NONE = 0
+    HOLD = 1
+    RETURN = 2  # by its contingency; it does not turn back
+    LAND = 3  # where it is; it does not turn back
+
+
+class Alarm(IntFlag):
+    LINK_LOST = 1
+    GPS_LOST = 2
+    BATTERY_LOW = 4
+    STALLED = 8
+    COMMAND_IGNORED = 16
+    BLOCKED = 32
 
 
 @message
@@ -29,7 +53,7 @@ class Telemetry:
     """What the autopilot and the gimbal report."""
 
     stamp_ns: int
-    latitude_deg: float
+    latitude_deg: float  # NaN without a fix
     longitude_deg: float
     height_m: float  # on the same datum as the fleet's origin
     velocity_mps: Vector3  # east, north, up
@@ -49,6 +73,7 @@ class Pose:
     q_map_camera: Quaternion  # w, x, y, z; the camera has z forward, x right, y down
     battery: float
     airborne: bool
+    drift_m: float = 0.0  # how far dead reckoning may have strayed; 0 with a GPS fix
 
 
 @message
@@ -63,8 +88,10 @@ class Goal:
     controller: Controller
     start_m: Vector2  # of a waypoint's line
     end_m: Vector3  # the waypoint, or the centre of the orbit
-    radius_m: float  # of the orbit; a multirotor hovers at 0
+    radius_m: float  # of the orbit or stand-off; a multirotor hovers at 0
     watch: bool  # keep the camera on the ground below end_m
+    path_m: Rows2 = field(default_factory=lambda: np.empty((0, 2)))
+    velocity_mps: Vector2 = field(default_factory=lambda: np.zeros(2))  # of end_m, from stamp_ns on
 
 
 @message
@@ -78,6 +105,16 @@ class FlightCommand:
     radius_m: float  # positive is anticlockwise
     may_launch: bool
     may_land: bool
+    return_height_m: float = 0.0  # for the autopilot's own return, should commands stop; 0 keeps its height
+
+
+@message
+class SafetyStatus:
+    """What the safety filter is doing, and why."""
+
+    stamp_ns: int
+    response: Response
+    alarms: int  # Alarm's bits
 
 
 @message
