@@ -7,8 +7,9 @@ from uav_core.component import Service, Topic
 TERRAIN = Topic("terrain", m.Raster, latched=True)
 TELEMETRY = Topic("telemetry", m.Telemetry)
 DETECTIONS = Topic("detections", m.Detections)
+RANGE_SCAN = Topic("range_scan", m.RangeScan)
 RADIO_IN = Topic("radio_in", m.Packets)
-FROM_DRIVERS = (TERRAIN, TELEMETRY, DETECTIONS, RADIO_IN)
+FROM_DRIVERS = (TERRAIN, TELEMETRY, DETECTIONS, RANGE_SCAN, RADIO_IN)
 
 # To drivers.
 COMMAND = Topic("command", m.FlightCommand)
@@ -18,6 +19,7 @@ RADIO_OUT = Topic("radio_out", m.Packets)
 # A machine's own state, which its link shares.
 POSE = Topic("pose", m.Pose)
 GOAL = Topic("goal", m.Goal)
+SAFETY_STATUS = Topic("safety_status", m.SafetyStatus)
 LOCAL_TRACKS = Topic("local_tracks", m.Tracks)
 COVERAGE = Topic("coverage", m.Coverage)
 SIGHTINGS = Topic("sightings", m.Sightings, latched=True)
@@ -38,6 +40,8 @@ SCAN = Topic("scan", m.Scan)
 FUSED_TRACKS = Topic("fused_tracks", m.Tracks, logged=False)
 SEARCH_MAP = Topic("search_map", m.Raster, logged=False)
 FINDS = Topic("finds", m.Finds, latched=True)
+OBSTACLES = Topic("obstacles", m.Obstacles)
+ROUTES = Topic("routes", m.Routes)
 SETPOINT = Topic("setpoint", m.FlightCommand)
 
 # For the operator.

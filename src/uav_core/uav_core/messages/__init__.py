@@ -2,6 +2,7 @@
 
 from uav_core.messages.flight import (
     NO_TASK,
+    Alarm,
     Controller,
     FlightCommand,
     FlightMode,
@@ -9,9 +10,12 @@ from uav_core.messages.flight import (
     Goal,
     Neighbours,
     Pose,
+    Response,
+    SafetyStatus,
     Telemetry,
 )
 from uav_core.messages.mission import Mission, MissionStatus, Progress, Verdict
+from uav_core.messages.obstacles import Obstacles, RangeScan, Routes
 from uav_core.messages.sensing import (
     Coverage,
     Detections,
@@ -24,7 +28,34 @@ from uav_core.messages.sensing import (
 from uav_core.messages.system import LinkStatus, Packets, StepAck, Truth
 
 __all__ = [
-    "NO_TASK", "Controller", "Coverage", "Detections", "Finds", "FlightCommand", "FlightMode",
-    "GimbalCommand", "Goal", "LinkStatus", "Mission", "MissionStatus", "Neighbours", "Packets",
-    "Pose", "Progress", "Raster", "Scan", "Sightings", "StepAck", "Telemetry", "Tracks", "Truth", "Verdict",
+    "NO_TASK",
+    "Alarm",
+    "Controller",
+    "Coverage",
+    "Detections",
+    "Finds",
+    "FlightCommand",
+    "FlightMode",
+    "GimbalCommand",
+    "Goal",
+    "LinkStatus",
+    "Mission",
+    "MissionStatus",
+    "Neighbours",
+    "Obstacles",
+    "Packets",
+    "Pose",
+    "Progress",
+    "RangeScan",
+    "Raster",
+    "Response",
+    "Routes",
+    "SafetyStatus",
+    "Scan",
+    "Sightings",
+    "StepAck",
+    "Telemetry",
+    "Tracks",
+    "Truth",
+    "Verdict",
 ]  # fmt: skip
