@@ -50,7 +50,7 @@ def make_mission():
         orbits_m=np.empty((0, 2)), orbit_radius_m=30.0, orbit_s=20.0, orbit_finds=True,
         fence_m=corners * 300, fence_ring_ends=np.array([4]), ceiling_m=120.0, separation_m=10.0,
         aircraft=np.array([1, 2]), homes_m=np.array([[-20.0, -200.0, 0.0], [20.0, -200.0, 0.0]]),
-        levels_m=np.array([50.0, 65.0]),
+        levels_m=np.array([50.0, 65.0]), return_levels_m=np.array([50.0, 65.0]), clearance_m=15.0,
     )  # fmt: skip
     return lambda **changes: replace(mission, **changes)
 
@@ -73,10 +73,19 @@ def make_neighbours():
     """From the position of each aircraft by id. The other fields are the same for all."""
 
     def make_neighbours(
-        time_s, at, velocity_mps=(0, 0, 0), battery=1.0, mode=FlightMode.WORK, task=-1, bid=0.0
+        time_s,
+        at,
+        velocity_mps=(0, 0, 0),
+        battery=1.0,
+        mode=FlightMode.WORK,
+        task=-1,
+        bid=0.0,
+        response=0,
+        alarms=0,
     ):
         stamp_ns, velocity_mps = round(time_s * 1e9), np.array(velocity_mps, float)
-        each = [np.array([value] * len(at)) for value in (stamp_ns, velocity_mps, battery, mode, task, bid)]
+        values = stamp_ns, velocity_mps, battery, mode, task, bid, response, alarms
+        each = [np.array([value] * len(at)) for value in values]
         return Neighbours(np.array(list(at)), each[0], np.array(list(at.values()), float), *each[1:])
 
     return make_neighbours

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_core.columns import Array
+from uav_core.component import to_ns
 from uav_core.equipment import GRAVITY_MPS2, Airframe
 from uav_core.frames import wrap
 from uav_core.messages import FlightCommand
@@ -18,6 +19,7 @@ DRAG_PER_S = 0.25  # how quickly a gust would carry off a multirotor that did no
 YAW_RATE_RADPS = math.radians(60)
 TOUCHDOWN_MPS, TOUCHDOWN_HEIGHT_M = 1.0, 3.0
 HEIGHT_GAIN_PER_S = 0.4
+FAILSAFE_NS = to_ns(30.0)  # without a command; then the autopilot flies straight home and lands
 
 
 class Upsets(NamedTuple):
@@ -38,6 +40,8 @@ class Aircraft:
         self.airborne = self.has_flown = False
         self.ground_strikes = 0
         self.command: FlightCommand | None = None
+        self.velocity_error_mps = 0j  # of its estimate
+        self._home_m, self._landing_itself = home_m, False
 
     def advance(
         self, now_ns: int, step_s: float, wind_mps: Array, gust_mps: Array, gps_error_m: Array
@@ -45,6 +49,10 @@ class Aircraft:
         command = self.command
         if command is None:
             return
+        if self.airborne and now_ns > command.expires_ns + FAILSAFE_NS:
+            command = self._failsafe(command, now_ns, gps_error_m)
+        else:
+            self._landing_itself = False
         fresh = now_ns <= command.expires_ns
         if not self.airborne:
             if not (fresh and command.may_launch and self.battery > 0):
@@ -56,6 +64,15 @@ class Aircraft:
             self._climb(climb_mps if self.battery > 0 else -math.inf, upsets.gust_mps[2], command, dt)
             if not self.airborne:
                 return
+
+    def _failsafe(self, last: FlightCommand, now_ns: int, gps_error_m: Array) -> FlightCommand:
+        radius_m, believed_m = self.airframe.loiter_radius_m, self.position_m + gps_error_m
+        target_m = np.array([*self._home_m[:2], last.return_height_m or believed_m[2]])
+        self._landing_itself |= math.dist(target_m[:2], believed_m[:2]) < 1.2 * radius_m + 2
+        if self._landing_itself:
+            target_m[2] = self._terrain.lowest_m - 2 * TOUCHDOWN_HEIGHT_M
+        velocity_mps = HEIGHT_GAIN_PER_S * (target_m - believed_m)
+        return FlightCommand(now_ns, now_ns, velocity_mps, target_m, radius_m, False, self._landing_itself)
 
     def _steer(self, command: FlightCommand, fresh: bool, dt: float, upsets: Upsets) -> float:
         """Update the horizontal velocity and the heading, and return the climb rate wanted."""
@@ -89,7 +106,7 @@ class Multirotor(Aircraft):
     def _steer(self, command: FlightCommand, fresh: bool, dt: float, upsets: Upsets) -> float:
         airframe, velocity, (wind, gust, _) = self.airframe, self.velocity_mps, upsets
         east, north, up = command.velocity_mps.tolist() if fresh else (0.0, 0.0, 0.0)
-        wanted = _limited(complex(east, north), airframe.cruise_speed_mps)
+        wanted = _limited(complex(east, north), airframe.cruise_speed_mps) - self.velocity_error_mps
         steady_wind = complex(wind[0], wind[1])
         wanted = steady_wind + _limited(
             wanted - steady_wind, airframe.cruise_speed_mps + airframe.max_wind_mps

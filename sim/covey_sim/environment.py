@@ -1,4 +1,4 @@
-"""Hills and wind."""
+"""Hills, wind and losses of GPS."""
 
 import math
 
@@ -25,6 +25,12 @@ class Wind(Settings):
     speed_mps: float = Field(0.0, ge=0, le=30, description="Mean.")
     from_deg: float = Field(270.0, ge=0, le=360, description="Compass bearing that it blows from.")
     gust_mps: float = Field(0.0, ge=0, le=10, description="Standard deviation on each horizontal axis.")
+
+
+class GpsOutage(Settings):
+    aircraft: int = Field(ge=1, description="The id of the one that loses its fix.")
+    start_s: float = Field(ge=0, description="From the start of the run.")
+    lasts_s: float = Field(1e6, gt=0, description="By default, for good.")
 
 
 def make_terrain(hills: Hills, bounds_m: tuple[float, float, float, float], seed: int) -> Raster:

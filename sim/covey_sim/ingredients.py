@@ -1,14 +1,16 @@
 """Everything that a simulated world is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from covey_sim.environment import Wind
+from covey_sim.environment import GpsOutage, Wind
+from covey_sim.obstacles import Cylinder
 from covey_sim.radio import Radio
 from uav_core.columns import Array
 from uav_core.equipment import Airframe, Camera, Navigation, Origin
 from uav_core.messages import Raster
 from uav_geo.recordings import ObjectPath
+from uav_guidance.obstacles.sensor import RangeSensor
 
 STEP_S = 0.2
 
@@ -28,3 +30,6 @@ class WorldSetup:
     object_size_m: float
     paths: list[ObjectPath]
     area: Any  # shapely; objects outside it are not simulated
+    obstacles: tuple[Cylinder, ...] = ()  # with none, the range sensor is not fitted
+    range_sensor: RangeSensor = field(default_factory=RangeSensor)
+    gps_outages: tuple[GpsOutage, ...] = ()

@@ -1,10 +1,13 @@
 """One simulated aircraft with its sensors: it stands in for all of that aircraft's drivers but the radio."""
 
+import math
+
 import numpy as np
 
 from covey_sim.airframes import FixedWing, Multirotor
 from covey_sim.environment import Air
 from covey_sim.ingredients import STEP_S, WorldSetup
+from covey_sim.obstacles import Scanner
 from covey_sim.payload import Gimbal, SimulatedCamera
 from covey_sim.streams import Drift, stream
 from uav_core.camera import Optics
@@ -16,6 +19,8 @@ from uav_geo.terrain import Terrain
 
 VELOCITY_NOISE_MPS = 0.05
 AXES = (2, 1, 3, 3)  # of the errors: east and north; up; roll, tilt and azimuth; velocity
+WIND_ERROR_MPS = 0.5  # of the autopilot's estimate, on each axis
+INERTIAL_ERROR_MPS = 0.15  # of velocity without GPS, on each axis
 
 
 class Vehicle:
@@ -35,12 +40,22 @@ class Vehicle:
         noise = nav.gps_noise_m, nav.height_noise_m, np.radians(nav.attitude_noise_deg), VELOCITY_NOISE_MPS
         self._bias = Drift(np.repeat(bias, AXES), nav.bias_time_s, STEP_S, self._rng)
         self._noise = np.repeat(noise, AXES)
+        self.scanner = Scanner(setup.range_sensor, setup.airframe, stream(setup.seed, "range", aircraft_id))
+        self._outages = [outage for outage in setup.gps_outages if outage.aircraft == aircraft_id]
+        wind_error, inertial_error = stream(setup.seed, "estimator", aircraft_id).standard_normal((2, 2))
+        self._wind_estimate_mps = self._air.mean_mps[:2] + WIND_ERROR_MPS * wind_error
+        self._inertial_error_mps = np.append(INERTIAL_ERROR_MPS * inertial_error, 0.0)
 
     def advance(self, now_ns: int, objects_m: Array) -> Telemetry:
         aircraft, gimbal = self.aircraft, self.gimbal
         bias = self._bias.next()
         error = bias + self._noise * self._rng.standard_normal(len(bias))
-        aircraft.advance(now_ns, STEP_S, self._air.mean_mps, self._air.next_gust_mps(), bias[:3])
+        lost_s, steering_error_m = self._without_fix_s(now_ns * 1e-9), bias[:3]
+        if lost_s is not None:
+            error[6:] += self._inertial_error_mps
+            steering_error_m = steering_error_m + self._inertial_error_mps * lost_s
+        aircraft.velocity_error_mps = 0j if lost_s is None else complex(*self._inertial_error_mps[:2])
+        aircraft.advance(now_ns, STEP_S, self._air.mean_mps, self._air.next_gust_mps(), steering_error_m)
         position_m = np.array(aircraft.position_m)
         believed_m = position_m + error[:3]
         gimbal.advance(STEP_S, believed_m, aircraft.heading_rad)
@@ -49,11 +64,18 @@ class Vehicle:
         east_m, north_m, up_m = believed_m.tolist()
         return Telemetry(
             now_ns,
-            *self._frame.to_geodetic(east_m, north_m),
+            *(self._frame.to_geodetic(east_m, north_m) if lost_s is None else (math.nan, math.nan)),
             up_m + self._origin_height_m,
             aircraft.velocity_mps + error[6:],
             aircraft.heading_rad,
             np.add((0.0, gimbal.tilt_rad, wrap(gimbal.azimuth_rad - aircraft.heading_rad)), error[3:6]),
             aircraft.battery,
             aircraft.airborne,
+            self._wind_estimate_mps * aircraft.airborne,
         )
+
+    def _without_fix_s(self, time_s: float) -> float | None:
+        since_s = [
+            time_s - each.start_s for each in self._outages if 0 <= time_s - each.start_s < each.lasts_s
+        ]
+        return max(since_s, default=None)

@@ -6,6 +6,7 @@ import numpy as np
 
 from covey_sim.ingredients import STEP_S, WorldSetup
 from covey_sim.objects import Objects
+from covey_sim.obstacles import ObstacleCourse
 from covey_sim.radio import Channel
 from covey_sim.streams import stream
 from covey_sim.vehicle import Vehicle
@@ -30,6 +31,7 @@ class World:
             for aircraft, home_m in zip(setup.aircraft, setup.homes_m, strict=True)
         }
         self._objects = Objects(setup.paths, setup.area)
+        self.obstacles, self._scanning = ObstacleCourse(setup.obstacles), bool(setup.obstacles)
         self._stations = [*setup.aircraft, GROUND_ID]
         self._ground_m = setup.homes_m.mean(axis=0).tolist()
         self._channel = Channel(setup.radio, len(self._stations), STEP_S, stream(setup.seed, "radio"))
@@ -57,6 +59,11 @@ class World:
             deliveries.append((self._stations[station], topics.RADIO_IN, Packets.of(packets)))
         flying = [row for row, each in enumerate(fleet) if each.airborne]
         flying_ids = np.array([self._stations[row] for row in flying], np.int64)
+        if self._scanning:
+            self.obstacles.advance(now_ns * 1e-9, stations_m[flying])
+            for aircraft, vehicle in self.vehicles.items():
+                scan = vehicle.scanner.sweep(now_ns, vehicle.aircraft.position_m, self.obstacles.circles)
+                deliveries.append((aircraft, topics.RANGE_SCAN, scan))
         return Truth(now_ns, flying_ids, stations_m[flying], present, objects_m), deliveries
 
     def accept(self, machine: int, topic: Topic[Any], message: Any) -> None:

@@ -37,7 +37,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
         ("wind: {speed_mps: 12}\n", "mine.yaml:1", "max_wind_mps (8)"),
         ("mission:\n  height_m: 150\n  ceiling_m: 120\n", "mine.yaml:3", "Raise the ceiling to 150"),
         ("mission:\n  area: [[0, 0], [99, 99], [0, 99], [99, 0]]\n", "mine.yaml:2", "no sides cross"),
-        ("fleet: {count: 8}\nradio: {loss: 0.9}\n", "mine.yaml:2", "Raise mission.ceiling_m to 158"),
+        ("fleet: {count: 200}\nmission: {ceiling_m: 70}\n", "mine.yaml:2", "or use fewer aircraft"),
     ],
 )
 def test_a_wrong_scenario_is_refused_with_its_place_and_fix(text, place, fix):
@@ -57,12 +57,6 @@ def test_the_command_refuses_before_anything_starts(covey, arguments):
 def test_names_and_choices_may_be_typed_in_any_case():
     typed = load_plan("search", 0, ["pointing.policy=OSPA", "fleet.camera=Daylight"]).scenario
     assert (typed.pointing.policy, typed.fleet.camera.width_px) == ("ospa", 1280)
-
-
-def test_the_ceiling_that_a_note_suggests_gives_each_aircraft_a_level():
-    assert "Raise mission.ceiling_m to 178" in load_plan("search", 0, ["fleet.count=8"]).notes[0]
-    plan = load_plan("search", 0, ["fleet.count=8", "mission.ceiling_m=178", "radio.loss=1"])
-    assert (len(set(plan.mission.levels_m)), plan.notes) == (8, [])
 
 
 def test_homes_move_inside_the_area_when_the_fence_leaves_no_room_outside():

@@ -1,4 +1,4 @@
-"""Lays a mission out for a fleet: homes, fence, levels, and the sizes that follow from the camera."""
+"""Lays a mission out for a fleet: homes, fence, and the sizes that follow from the camera."""
 
 import math
 from typing import Any
@@ -17,7 +17,6 @@ LEG_S = 30.0  # short enough to share out evenly
 LEG_TURN_RADII = 12.0  # long enough that a fixed-wing is not always turning
 CELLS_ACROSS_FOOTPRINT = 3
 TARGET_CELLS = 60_000
-HEADROOM_M = 3.0  # between the top level and the ceiling, for gusts and errors in height
 
 
 def lane_spacing_m(optics: Optics, height_m: float, steered: bool) -> float:
@@ -34,15 +33,9 @@ def cell_m(optics: Optics, height_m: float, area: Any) -> float:
     return max(finest_m, math.sqrt(area.envelope.area / TARGET_CELLS))
 
 
-def levels_m(count: int, lowest_m: float, ceiling_m: float, spacing: Spacing) -> Array:
-    """A level each, as far as the ceiling allows; beyond that, levels are shared."""
-    available = max(math.floor((ceiling_m - lowest_m - HEADROOM_M) / spacing.level_gap_m) + 1, 1)
-    return lowest_m + spacing.level_gap_m * (np.arange(count) % available)
-
-
 def place_homes(count: int, area: Any, fence: Any | None, spacing: Spacing) -> Array:
     """Homes (count, 2) in ranks beside the area, or within it if the fence leaves no room outside."""
-    gap_m = 1.05 * spacing.home_gap_m
+    gap_m = spacing.lane_gap_m
     slots_m = grid_slots(count, gap_m, HOMES_ABREAST)
     centre_m = shapely.get_coordinates(area.convex_hull.centroid)[0]
     room = fence.buffer(-spacing.fence_room_m) if fence else None

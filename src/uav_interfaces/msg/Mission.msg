@@ -21,3 +21,5 @@ float64 separation_m
 int64[] aircraft
 float64[] homes_m  # n x 3
 float64[] levels_m  # the height at which each aircraft works
+float64[] return_levels_m  # and at which it goes home without a radio
+float64 clearance_m  # above the ground

@@ -8,3 +8,5 @@ float64[] battery
 int64[] mode  # Goal's modes
 int64[] task
 float64[] bid
+int64[] response  # SafetyStatus's
+int64[] alarms

@@ -7,3 +7,4 @@ float64[4] q_map_camera  # w, x, y, z; the camera has z forward, x right, y down
 float64 battery
 bool airborne
 float64 drift_m  # how far dead reckoning may have strayed; 0 with a GPS fix
+float64[2] wind_mps

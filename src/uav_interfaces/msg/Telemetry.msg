@@ -9,3 +9,4 @@ float64 heading_rad  # anticlockwise from east
 float64[3] gimbal_rad  # roll and tilt (down is positive) from level, pan from the heading
 float64 battery  # 0 to 1
 bool airborne
+float64[2] wind_mps  # the autopilot's estimate

@@ -9,7 +9,19 @@ from uav_core import topics
 from uav_core.component import Component, Topic, on, to_ns
 from uav_core.config import Settings
 from uav_core.identity import GROUND_ID, Identity
-from uav_core.messages import Coverage, Goal, LinkStatus, Mission, Packets, Pose, Progress, Sightings, Tracks
+from uav_core.messages import (
+    Coverage,
+    Goal,
+    LinkStatus,
+    Mission,
+    Packets,
+    Pose,
+    Progress,
+    Response,
+    SafetyStatus,
+    Sightings,
+    Tracks,
+)
 from uav_links.gossip import Gossip
 from uav_links.mission_parts import join_mission, split_mission
 from uav_links.packet import Packet, seal, unseal
@@ -64,6 +76,7 @@ class Link(Component[LinkParams]):
         self._track_sharing = TrackSharing()
         self._pose: Pose | None = None
         self._goal: Goal | None = None
+        self._safety = SafetyStatus(0, Response.NONE, 0)
         self._beacons: dict[int, tuple[int, bytes]] = {}  # by aircraft: its stamp and its bytes
         self._beacons_changed = False
         self._news: dict[tuple[int, int, Kind], list[bytes]] = {}
@@ -78,6 +91,10 @@ class Link(Component[LinkParams]):
     @on(topics.GOAL)
     def on_goal(self, goal: Goal, now_ns: int) -> None:
         self._goal = goal
+
+    @on(topics.SAFETY_STATUS)
+    def on_safety_status(self, status: SafetyStatus, now_ns: int) -> None:
+        self._safety = status
 
     @on(topics.LOCAL_TRACKS)
     def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
@@ -119,7 +136,9 @@ class Link(Component[LinkParams]):
         self._publish_news(now_ns)
 
     def tick(self, now_ns: int) -> None:
-        own = pack_beacon(self._id, self._pose, self._goal) if self._pose and self._goal else b""
+        own = (
+            pack_beacon(self._id, self._pose, self._goal, self._safety) if self._pose and self._goal else b""
+        )
         packet = self._gossip.speak(own, self._beacon_to_relay(now_ns), now_ns)
         if packet:
             self._sent += 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from uav_core.columns import Array
 from uav_core.identity import COUNTER_MASK, track_id
-from uav_core.messages import Coverage, Goal, Neighbours, Pose, Progress, Sightings, Tracks
+from uav_core.messages import Coverage, Goal, Neighbours, Pose, Progress, SafetyStatus, Sightings, Tracks
 
 
 class Kind(IntEnum):
@@ -23,9 +23,9 @@ class Kind(IntEnum):
 # Times are the low 32 bits of a count of milliseconds, so they must lie within 24 days of the reader's.
 BEACON = np.dtype([
     ("aircraft", "u1"), ("stamp_ns", "<u4"), ("position_m", "<f4", 3), ("velocity_mps", "<f2", 3),
-    ("battery", "<f2"), ("mode", "u1"), ("task", "<i8"), ("bid", "<f4"),
+    ("battery", "<f2"), ("mode", "u1"), ("task", "<i8"), ("bid", "<f4"), ("response", "u1"), ("alarms", "u1"),
 ])  # fmt: skip
-_pack_beacon = struct.Struct("<BI3f3eeBqf").pack
+_pack_beacon = struct.Struct("<BI3f3eeBqfBB").pack
 ROWS = {
     Kind.SIGHTING: np.dtype([
         ("find", "<i8"), ("found_ns", "<u4"), ("seen_ns", "<u4"), ("position_m", "<f4", 2),
@@ -55,11 +55,20 @@ def unwrapped_ns(stamp_ms: Any, now_ns: int) -> Any:
     return (now_ms + ((stamp_ms - now_ms + (1 << 31)) & 0xFFFFFFFF) - (1 << 31)) * 1_000_000
 
 
-def pack_beacon(aircraft: int, pose: Pose, goal: Goal) -> bytes:
+def pack_beacon(aircraft: int, pose: Pose, goal: Goal, safety: SafetyStatus) -> bytes:
     position, velocity = pose.position_m.tolist(), pose.velocity_mps.tolist()
     stamp_ms = wrapped_ms(pose.stamp_ns)
     return _pack_beacon(
-        aircraft, stamp_ms, *position, *velocity, pose.battery, goal.mode, goal.task, goal.bid
+        aircraft,
+        stamp_ms,
+        *position,
+        *velocity,
+        pose.battery,
+        goal.mode,
+        goal.task,
+        goal.bid,
+        safety.response,
+        safety.alarms,
     )
 
 

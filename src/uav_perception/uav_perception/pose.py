@@ -1,4 +1,7 @@
-"""Turns the autopilot's telemetry into a pose in the map frame that the fleet shares."""
+"""Turns the autopilot's telemetry into a pose in the map frame that the fleet shares.
+
+Without a GPS fix it reckons on from the autopilot's inertial velocity, and says how far it may be out.
+"""
 
 import math
 
@@ -11,6 +14,8 @@ from uav_core.equipment import Origin
 from uav_core.frames import camera_quaternion
 from uav_core.messages import Pose, Telemetry
 from uav_geo.geodesy import LocalFrame
+
+DRIFT_MPS = 0.5  # the largest error in inertial velocity that is allowed for
 
 
 class PoseParams(Settings):
@@ -25,6 +30,7 @@ class PoseEstimator(Component[PoseParams]):
     def __init__(self, params: PoseParams) -> None:
         super().__init__(params)
         self._frame = LocalFrame(params.origin.latitude_deg, params.origin.longitude_deg)
+        self._last: Pose | None = None
 
     @on(topics.TELEMETRY)
     def on_telemetry(self, telemetry: Telemetry, now_ns: int) -> None:
@@ -32,14 +38,22 @@ class PoseEstimator(Component[PoseParams]):
         up_m = telemetry.height_m - self.params.origin.height_m
         roll_rad, tilt_rad, pan_rad = telemetry.gimbal_rad.tolist()
         azimuth_rad = telemetry.heading_rad + pan_rad
-        if not math.isfinite(east_m + north_m + up_m + roll_rad + tilt_rad + azimuth_rad):
-            return  # No fix. Silence makes the safety filter stop commanding.
-        pose = Pose(
+        last, drift_m = self._last, 0.0
+        if last and not math.isfinite(east_m + north_m):
+            step_s = max(telemetry.stamp_ns - last.stamp_ns, 1) * 1e-9
+            east_m, north_m, _ = last.position_m + (last.velocity_mps + telemetry.velocity_mps) * step_s / 2
+            drift_m = last.drift_m + DRIFT_MPS * step_s
+        motion = sum(telemetry.velocity_mps.tolist() + telemetry.wind_mps.tolist())
+        if not math.isfinite(east_m + north_m + up_m + motion + roll_rad + tilt_rad + azimuth_rad):
+            return  # Silence makes the safety filter stop commanding.
+        self._last = pose = Pose(
             telemetry.stamp_ns,
             np.array([east_m, north_m, up_m]),
             telemetry.velocity_mps,
             camera_quaternion(roll_rad, tilt_rad, azimuth_rad),
             telemetry.battery,
             telemetry.airborne,
+            drift_m,
+            telemetry.wind_mps,
         )
         self.publish(topics.POSE, pose)

@@ -24,6 +24,7 @@ def parameters_of(plan: Plan, machine: int) -> dict[type[Component[Any]], Settin
         "airframe": scenario.fleet.airframe,
         "camera": scenario.fleet.camera,
         "navigation": scenario.fleet.navigation,
+        "range_sensor": scenario.fleet.range_sensor,
         "objects": scenario.objects.kind,
         "tracking": scenario.tracking,
         "pointing": scenario.pointing,

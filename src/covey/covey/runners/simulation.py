@@ -106,4 +106,6 @@ class Simulation:
             self.failure = (
                 self.failure or f"Aircraft {', '.join(struck)} hit the ground or ran out of battery."
             )
+        elif self.world.obstacles.least_clearance_m <= 0:
+            self.failure = self.failure or "An aircraft hit an obstacle."
         return write_outputs(self.history, cpu_s, self.failure, self._out)

@@ -12,8 +12,9 @@ from covey.scenario.site import Site, locate_site
 from covey_sim.environment import make_terrain
 from covey_sim.ingredients import WorldSetup
 from covey_sim.objects import generate_paths
+from covey_sim.obstacles import scatter
 from mission_control import planning
-from mission_control.checks import check_mission, least_separation_m
+from mission_control.checks import Problem, check_mission, least_separation_m
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.config import Places, load_config
@@ -22,11 +23,10 @@ from uav_core.errors import InputError
 from uav_core.messages import Mission
 from uav_geo.rings import to_rings
 from uav_geo.terrain import Terrain
-from uav_guidance.airspace import Spacing
+from uav_guidance.airspace import Spacing, stack_levels
+from uav_guidance.timetable import airspace_problems
 
 DEFAULT_FLEET_SIZE = 4
-# The poorest radio with which aircraft may share a level; the range is in seconds of flight.
-MAX_MEAN_OUTAGE_S, MAX_DELAY_S, MIN_RANGE_S = 5.0, 1.0, 20.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -70,6 +70,8 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     fence = site.fence or planning.fence_around(site.area, np.vstack([homes_m, visits_m, orbits_m]), room_m)
     raster = make_terrain(scenario.terrain, (fence | site.area).buffer(optics.half_range_m).bounds, seed)
     terrain = Terrain(raster)
+    lowest_m, floor_m = terrain.highest_m + wanted.height_m, terrain.highest_m + wanted.clearance_m
+    levels_m, return_levels_m = stack_levels(len(ids), lowest_m, floor_m, wanted.ceiling_m, spacing)
     mission = Mission(
         0,
         *to_rings(site.area),
@@ -90,20 +92,25 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         separation_m=separation_m,
         aircraft=np.array(ids),
         homes_m=terrain.drape(homes_m),
-        levels_m=planning.levels_m(len(ids), terrain.highest_m + wanted.height_m, wanted.ceiling_m, spacing),
+        levels_m=levels_m,
+        return_levels_m=return_levels_m,
+        clearance_m=wanted.clearance_m,
     )
-    if problems := check_mission(mission, fleet.airframe):
+    problems = check_mission(mission, fleet.airframe)
+    if problems := problems or [
+        Problem(*p) for p in airspace_problems(mission, fleet.airframe, terrain.highest_m)
+    ]:
         keys = [f"{'fleet' if part == 'aircraft' else 'mission'}.{part}" for part, _ in problems]
         raise InputError(*(f"{places.of(k)}: {k}: {p.text}" for k, p in zip(keys, problems, strict=True)))
-    if len(set(mission.levels_m)) < len(ids):
-        site.notes.append(_share_levels(scenario, mission, spacing, places))
 
     paths = site.paths or generate_paths(
         objects.kind, objects.count, objects.moving_share, site.area, scenario.duration_s, seed
     )
+    obstacles = scatter(scenario.obstacles, site.area, homes_m, fleet.airframe, spacing.lane_gap_m, seed)
     world = WorldSetup(
         seed, site.origin, raster, scenario.wind, scenario.radio, ids, mission.homes_m,
         fleet.airframe, fleet.camera, fleet.navigation, objects.kind.size_m, paths, site.area,
+        obstacles, fleet.range_sensor, scenario.gps_outages,
     )  # fmt: skip
     return Plan(path.stem, scenario, world, mission, site.notes, [path, *site.files])
 
@@ -111,27 +118,6 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
 def _homes_m(fleet: Fleet, count: int, site: Site, spacing: Spacing) -> Array:
     given = [each.home_m for each in fleet.aircraft if each.home_m]
     return np.array(given) if given else planning.place_homes(count, site.area, site.fence, spacing)
-
-
-def _share_levels(scenario: Scenario, mission: Mission, spacing: Spacing, places: Places) -> str:
-    """Aircraft on one level can dodge only what they hear. Gives a note, or refuses a radio too poor."""
-    radio, fleet_size = scenario.radio, len(mission.aircraft)
-    ceiling_m = math.ceil(mission.levels_m[0] + spacing.level_gap_m * (fleet_size - 1) + planning.HEADROOM_M)
-    sharing = (
-        f"{fleet_size} aircraft share the {len(set(mission.levels_m))} levels that fit under the ceiling"
-    )
-    fix = f"Raise mission.ceiling_m to {ceiling_m} to give each its own."
-    faults = {
-        "radio.loss": radio.loss > 0 and radio.burst_s > MAX_MEAN_OUTAGE_S * (1 - radio.loss) + 1e-9,
-        "radio.delay_s": radio.delay_s > MAX_DELAY_S,
-        "radio.range_m": radio.range_m < MIN_RANGE_S * scenario.fleet.airframe.cruise_speed_mps,
-    }
-    for key, too_poor in faults.items():
-        if too_poor:
-            raise InputError(
-                f"{places.of(key)}: {key}: {sharing}, and this radio cannot keep them apart. {fix}"
-            )
-    return f"{sharing}, and rely on the radio to keep apart. {fix}"
 
 
 def _check_settings(scenario: Scenario, places: Places) -> None:

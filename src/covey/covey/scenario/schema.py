@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from covey_sim.environment import Hills, Wind
+from covey_sim.environment import GpsOutage, Hills, Wind
+from covey_sim.obstacles import ObstacleField
 from covey_sim.radio import Radio
 from mot_tracker.nodes.settings import Tracking
 from sensor_mgmt.sensor_manager import Pointing
 from uav_core.config import Preset, Settings
 from uav_core.equipment import Airframe, Camera, Navigation, ObjectKind, Origin
 from uav_core.identity import MAX_AIRCRAFT_ID
+from uav_guidance.obstacles.sensor import RangeSensor
 
 CONFIG = Path(__file__).parent.parent / "config"
 MAX_DURATION_S = 6 * 3600
@@ -36,6 +38,7 @@ class Fleet(Settings):
     airframe: Annotated[Airframe, Preset(CONFIG / "airframes")] = Airframe()
     camera: Annotated[Camera, Preset(CONFIG / "cameras")] = Camera()
     navigation: Navigation = Navigation()
+    range_sensor: RangeSensor = RangeSensor()
 
 
 class ObjectSource(Settings):
@@ -60,6 +63,9 @@ class MissionSettings(Settings):
         50.0, ge=15, le=3000, description="Of the lowest level, above the highest ground."
     )
     ceiling_m: float = Field(120.0, gt=0, le=5000, description="Above the origin.")
+    clearance_m: float = Field(
+        15.0, ge=5, le=1000, description="Above the ground, except to take off and land."
+    )
     separation_m: float | None = Field(
         None,
         gt=0,
@@ -94,6 +100,8 @@ class Scenario(Settings):
     terrain: Hills = Hills()
     wind: Wind = Wind()
     radio: Radio = Radio()
+    gps_outages: tuple[GpsOutage, ...] = Field((), description="A list of `{aircraft, start_s, lasts_s}`.")
+    obstacles: ObstacleField = ObstacleField()
     fleet: Fleet = Fleet()
     objects: ObjectSource = ObjectSource()
     mission: MissionSettings = MissionSettings()

@@ -61,6 +61,7 @@ class Telemetry:
     gimbal_rad: Vector3  # roll and tilt (down is positive) from level, pan from the heading
     battery: float  # 0 to 1
     airborne: bool
+    wind_mps: Vector2 = field(default_factory=lambda: np.zeros(2))  # the autopilot's estimate
 
 
 @message
@@ -74,6 +75,7 @@ class Pose:
     battery: float
     airborne: bool
     drift_m: float = 0.0  # how far dead reckoning may have strayed; 0 with a GPS fix
+    wind_mps: Vector2 = field(default_factory=lambda: np.zeros(2))
 
 
 @message
@@ -140,3 +142,5 @@ class Neighbours:
     mode: Integers  # Goal's modes
     task: Integers
     bid: Floats
+    response: Integers  # SafetyStatus's
+    alarms: Integers

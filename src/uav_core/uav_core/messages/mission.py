@@ -29,6 +29,8 @@ class Mission:
     aircraft: Integers
     homes_m: Rows3
     levels_m: Floats  # the height at which each aircraft works
+    return_levels_m: Floats  # and at which it goes home without a radio
+    clearance_m: float  # above the ground
 
 
 @message
