@@ -15,9 +15,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mot_tracker.arrays import Floats, Mask
+from mot_tracker.detections import MAX_COORDINATE_M
 from mot_tracker.files import RecordedScan, typical_step_s
 from mot_tracker.model import Model, Region, Sensor
-from mot_tracker.scan import MAX_COORDINATE_M
 
 _NEIGHBOURS = 3
 _MAX_SCANS, _MAX_POINTS = 300, 20_000  # sampled for each sensor

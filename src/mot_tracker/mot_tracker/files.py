@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mot_tracker.arrays import Floats, Ints
-from mot_tracker.scan import MAX_COORDINATE_M
+from mot_tracker.detections import MAX_COORDINATE_M
 from mot_tracker.tracks import Tracks
 from uav_core.errors import InputError
 from uav_core.tables import Column, Table, read_table

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from mot_tracker import component, detections
 from mot_tracker import gaussian as gauss
-from mot_tracker import scan
 from mot_tracker.arrays import Floats, Ints
 from mot_tracker.grid import Box, build_grid, find_in_box
 from mot_tracker.mixture import Mixtures
@@ -32,25 +32,14 @@ def _gate_box(rows: Floats, first: int, stop: int, noise_xx: float, noise_yy: fl
     return west, east, south, north
 
 
-@inlined
-def _likelihood(weight: Floats, rows: Floats, first: int, stop: int, detections: Floats, j: int) -> float:
-    z, R, total = scan.point_at(detections, j), scan.noise_at(detections, j), 0.0
-    for c in range(first, stop):
-        g = gauss.load(rows, c)
-        innovation, S = gauss.shift(z, -1.0, g.position), gauss.add(g.pp, R)
-        if gauss.mahalanobis2(innovation, S) < GATE:
-            total += weight[c] * gauss.density(innovation, S)
-    return total
-
-
 @kernel
-def gate(tracks: Mixtures, detections: Floats, least_existence: Floats) -> tuple[Pairs, Floats]:
+def gate(tracks: Mixtures, table: Floats, least_existence: Floats) -> tuple[Pairs, Floats]:
     """Pair tracks with detections, and give each pair's ratio pD Σ w N(z; x, P + R) / (clutter + birth).
 
     A pair is left out if its ratio is too small to matter beside the track's least existence.
     """
     start, weight, rows = tracks
-    n, m = len(start) - 1, len(detections)
+    n, m = len(start) - 1, len(table)
     pair_start = np.zeros(n + 1, np.int64)
     room = n * min(m, MAX_PAIRS)
     detection, ratio = np.empty(room, np.int64), np.empty(room)
@@ -58,18 +47,19 @@ def gate(tracks: Mixtures, detections: Floats, least_existence: Floats) -> tuple
         return (pair_start, detection), ratio
     noise_xx = noise_yy = sharpness = 0.0
     for j in range(m):
-        noise_xx, noise_yy = max(noise_xx, detections[j, scan.XX]), max(noise_yy, detections[j, scan.YY])
+        noise_xx, noise_yy = max(noise_xx, table[j, detections.XX]), max(noise_yy, table[j, detections.YY])
     for i in range(n):
         sharpness += 1.0 / math.sqrt(gauss.load(rows, start[i]).pp[0] + noise_xx)
     # Cells as wide as the harmonic mean gate, which a few very wide gates do not move.
-    grid = build_grid(detections, 2.0 * math.sqrt(GATE) * n / sharpness)
+    grid = build_grid(table, 2.0 * math.sqrt(GATE) * n / sharpness)
     found, count = np.empty(m + 1, np.int64), 0
     for i in range(n):
         box = _gate_box(rows, start[i], start[i + 1], noise_xx, noise_yy)
-        for candidate in range(find_in_box(grid, detections, box, found)):
-            j = found[candidate]
-            fit = _likelihood(weight, rows, start[i], start[i + 1], detections, j)
-            fit *= detections[j, scan.DETECTION_PROBABILITY] / scan.unexplained_density(detections, j)
+        for candidate in range(find_in_box(grid, table, box, found)):
+            j, fit = found[candidate], 0.0
+            for c in range(start[i], start[i + 1]):
+                fit += weight[c] * component.likelihood(rows, c, table, j, GATE)
+            fit *= table[j, detections.DETECTION_PROBABILITY] / detections.unexplained_density(table, j)
             if fit <= 0.1 * least_existence[i]:
                 continue
             if count - pair_start[i] < MAX_PAIRS:
@@ -84,3 +74,8 @@ def gate(tracks: Mixtures, detections: Floats, least_existence: Floats) -> tuple
                 detection[worst], ratio[worst] = j, fit
         pair_start[i + 1] = count
     return (pair_start, detection[:count]), ratio[:count]
+
+
+def owners(pairs: Pairs) -> Ints:
+    """The track of each pair."""
+    return np.repeat(np.arange(len(pairs[0]) - 1), pairs[0][1:] - pairs[0][:-1])

@@ -75,6 +75,11 @@ def shift(u: Vector, s: float, v: Vector) -> Vector:
 
 
 @inlined
+def dot(u: Vector, v: Vector) -> float:
+    return u[0] * v[0] + u[1] * v[1]
+
+
+@inlined
 def outer(u: Vector, v: Vector) -> Block:
     return u[0] * v[0], u[0] * v[1], u[1] * v[0], u[1] * v[1]
 
@@ -160,25 +165,50 @@ def correct(g: Gaussian, z: Vector, R: Block) -> Gaussian:
 
 
 @inlined
-def blend(a: Gaussian, b: Gaussian, share: float) -> Gaussian:
-    """The Gaussian with the moments of the mixture (1 - share) a + share b."""
-    dp, dv = shift(b.position, -1.0, a.position), shift(b.velocity, -1.0, a.velocity)
-    rest = 1.0 - share
-    return Gaussian(
-        shift(a.position, share, dp),
-        shift(a.velocity, share, dv),
-        add(scale(rest, add(a.pp, scale(share, outer(dp, dp)))), scale(share, b.pp)),
-        add(scale(rest, add(a.pv, scale(share, outer(dp, dv)))), scale(share, b.pv)),
-        add(scale(rest, add(a.vv, scale(share, outer(dv, dv)))), scale(share, b.vv)),
+def covariance_with(g: Gaussian, h: tuple[Vector, Vector]) -> tuple[Vector, Vector]:
+    """P hᵀ, for a row h of position and velocity parts."""
+    return (
+        shift(apply(g.pp, h[0]), 1.0, apply(g.pv, h[1])),
+        shift(apply(transpose(g.pv), h[0]), 1.0, apply(g.vv, h[1])),
     )
 
 
 @inlined
-def collapse(weight: Floats, rows: Floats, first: int, stop: int) -> tuple[float, Gaussian]:
-    """The total weight and the moments of the mixture in rows first..stop-1."""
-    total, merged = weight[first], load(rows, first)
-    for i in range(first + 1, stop):
-        if weight[i] > 0.0:
-            total += weight[i]
-            merged = blend(merged, load(rows, i), weight[i] / total)
-    return total, merged
+def correct_scalar(g: Gaussian, h: tuple[Vector, Vector], innovation: float, S: float) -> Gaussian:
+    """Kalman update with one measured number h x, whose innovation has variance S."""
+    up, uv = covariance_with(g, h)
+    return Gaussian(
+        shift(g.position, innovation / S, up),
+        shift(g.velocity, innovation / S, uv),
+        add(g.pp, scale(-1.0 / S, outer(up, up))),
+        add(g.pv, scale(-1.0 / S, outer(up, uv))),
+        add(g.vv, scale(-1.0 / S, outer(uv, uv))),
+    )
+
+
+@inlined
+def blend_block(a: Block, b: Block, du: Vector, dv: Vector, share: float) -> Block:
+    """A block of a mixture's covariance, where b's means exceed a's by du and dv."""
+    return add(scale(1.0 - share, add(a, scale(share, outer(du, dv)))), scale(share, b))
+
+
+@inlined
+def blend(a: Gaussian, b: Gaussian, share: float) -> Gaussian:
+    """The Gaussian with the moments of the mixture (1 - share) a + share b."""
+    dp, dv = shift(b.position, -1.0, a.position), shift(b.velocity, -1.0, a.velocity)
+    return Gaussian(
+        shift(a.position, share, dp),
+        shift(a.velocity, share, dv),
+        blend_block(a.pp, b.pp, dp, dp, share),
+        blend_block(a.pv, b.pv, dp, dv, share),
+        blend_block(a.vv, b.vv, dv, dv, share),
+    )
+
+
+@inlined
+def separation2(a: Gaussian, b: Gaussian) -> tuple[float, float]:
+    """Squared Mahalanobis distances between two independent estimates, in position and in velocity."""
+    return (
+        mahalanobis2(shift(a.position, -1.0, b.position), add(a.pp, b.pp)),
+        mahalanobis2(shift(a.velocity, -1.0, b.velocity), add(add(a.vv, b.vv), diagonal(1e-12))),
+    )

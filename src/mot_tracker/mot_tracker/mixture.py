@@ -10,22 +10,27 @@ import math
 
 import numpy as np
 
+from mot_tracker import acceleration, component
 from mot_tracker import gaussian as gauss
-from mot_tracker.arrays import Floats, Ints, Mask
+from mot_tracker.arrays import Floats, Ints
 from uav_core.kernels import inlined, kernel
 
-Mixtures = tuple[Ints, Floats, Floats]  # start (n + 1,), weight (c,) and rows (c, gaussian.WIDTH)
+Mixtures = tuple[Ints, Floats, Floats]  # start (n + 1,), weight (c,) and components (c, width)
 
 
 @kernel
 def weigh_misses(tracks: Mixtures, detection_probability: Floats) -> tuple[Floats, Floats]:
-    """Each Gaussian's weight if undetected, and each track's chance of making no detection."""
+    """Each component's weight if undetected, and each track's chance of making no detection.
+
+    `detection_probability` has one value for each component, or one for all.
+    """
     start, weight, _ = tracks
     undetected, unseen = np.empty_like(weight), np.ones(len(start) - 1)
     for i in range(len(unseen)):
         for c in range(start[i], start[i + 1]):
-            undetected[c] = weight[c] * (1.0 - detection_probability[c])
-            unseen[i] -= weight[c] * detection_probability[c]
+            detected = detection_probability[min(c, len(detection_probability) - 1)]
+            undetected[c] = weight[c] * (1.0 - detected)
+            unseen[i] -= weight[c] * detected
     return undetected, unseen
 
 
@@ -58,23 +63,44 @@ def survive(weight: Floats, rows: Floats, survival: float, region: Floats) -> No
 
 
 @kernel
-def summarise(tracks: Mixtures, k: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Existence, mean, covariance and mode probabilities of each track."""
+def summarise(tracks: Mixtures, k: int) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats]:
+    """Weight, mean, covariance, mode probabilities, acceleration and class probabilities of each track."""
     start, weight, rows = tracks
-    n = len(start) - 1
-    existence, mode_probability = np.empty(n), np.zeros((n, k))
-    mean, covariance = np.empty((n, 4)), np.empty((n, 4, 4))
+    n, overall = len(start) - 1, np.empty((1, rows.shape[1]))
+    total, mean, covariance, modes = np.empty(n), np.empty((n, 4)), np.empty((n, 4, 4)), np.zeros((n, k))
+    accelerations, classes = np.zeros((n, 2)), np.empty((n, max(rows.shape[1] - component.CLASSES, 0)))
     for i in range(n):
-        existence[i], overall = gauss.collapse(weight, rows, start[i], start[i + 1])
-        gauss.to_moments(mean, covariance, i, overall)
+        total[i] = component.collapse(weight, rows, start[i], start[i + 1], 1, overall, 0)
+        gauss.to_moments(mean, covariance, i, gauss.load(overall, 0))
         for first in range(start[i], start[i + 1], k):
             for mode in range(k):
-                mode_probability[i, mode] += weight[first + mode] / existence[i]
-    return existence, mean, covariance, mode_probability
+                modes[i, mode] += weight[first + mode] / total[i]
+        if component.is_wide(rows):
+            accelerations[i, 0], accelerations[i, 1] = acceleration.load(overall, 0).mean
+            for label in range(classes.shape[1]):
+                classes[i, label] = overall[0, component.CLASSES + label]
+    return total, mean, covariance, modes, accelerations, classes
 
 
-def select(tracks: Mixtures, keep: Mask) -> Mixtures:
+@kernel
+def merge_banks(tracks: Mixtures, k: int) -> Mixtures:
+    """One bank a track, with the moments of each mode's mixture."""
     start, weight, rows = tracks
-    sizes = np.diff(start)
-    kept_rows = np.repeat(keep, sizes)
-    return np.concatenate([[0], np.cumsum(sizes[keep])]), weight[kept_rows], rows[kept_rows]
+    size = (len(start) - 1) * k
+    new_weight, new_rows = np.empty(size), np.empty((size, rows.shape[1]))
+    for at in range(size):
+        i = at // k
+        new_weight[at] = component.collapse(weight, rows, start[i] + at % k, start[i + 1], k, new_rows, at)
+    return np.arange(0, size + 1, k), new_weight, new_rows
+
+
+def one_bank_each(weight: Floats, rows: Floats, k: int) -> Mixtures:
+    return np.arange(0, len(weight) + 1, k), weight, rows
+
+
+def take(tracks: Mixtures, order: Ints) -> Mixtures:
+    start, weight, rows = tracks
+    sizes = (start[1:] - start[:-1])[order]
+    new_start = np.concatenate([[0], sizes.cumsum()])
+    source = np.arange(new_start[-1]) + (start[order] - new_start[:-1]).repeat(sizes)
+    return new_start, weight[source], rows[source]

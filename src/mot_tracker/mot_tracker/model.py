@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from pydantic import AfterValidator, Field
 
 from mot_tracker.arrays import Floats
+from mot_tracker.detections import MAX_COORDINATE_M
 from mot_tracker.motion import Mode, Motion
-from mot_tracker.scan import MAX_COORDINATE_M, Scan
+from mot_tracker.scan import Scan
 from mot_tracker.tracker import Tracker
 from mot_tracker.tracks import Tracks
 from uav_core.config import Settings
@@ -71,9 +72,11 @@ class Model(Settings):
 class RegionTracker:
     """A Tracker for a Model, with a Poisson part that is uniform over the region."""
 
-    def __init__(self, model: Model, step_s: float) -> None:
+    def __init__(self, model: Model, step_s: float, method: str = "pmb") -> None:
         self.model = model
-        self.tracker = Tracker(model.motion(step_s), region=(*model.region.x, *model.region.y))
+        self.tracker = Tracker(
+            model.motion(step_s), method, late_s=0, region=(*model.region.x, *model.region.y)
+        )
         self._undetected = model.initial_count
 
     def update(self, time_s: float, sensor_name: str, points: ArrayLike) -> Tracks:

@@ -1,15 +1,18 @@
 """How objects move: linear modes, discretised exactly, and IMM switching between them.
 
-With velocity as a complex number, every mode is dv = λ v dt + dw with λ = -1/τ + iω.
+With velocity as a complex number, every four-state mode is dv = λ v dt + dw with λ = -1/τ + iω.
+A mode with constant acceleration adds two states, which all modes then carry.
 """
 
 import cmath
 import math
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mot_tracker import acceleration, component
 from mot_tracker import gaussian as gauss
 from mot_tracker.arrays import Floats, as_rows, one_each
 from mot_tracker.gaussian import Block, Gaussian, add, apply, diagonal, product, shift, transpose
@@ -26,17 +29,40 @@ class Mode:
 
     A finite `velocity_time_s` makes velocity an Ornstein-Uhlenbeck process of variance
     noise * time / 2 per axis, so an unseen object spreads by diffusion. Turns are anticlockwise.
+    With `jerk_m2ps5`, acceleration is a state, driven by white jerk of that density.
     """
 
     noise_m2ps3: float
     velocity_time_s: float = math.inf
     turn_rate_radps: float = 0.0
+    jerk_m2ps5: float | None = None
 
     def __post_init__(self) -> None:
         if not (0 <= self.noise_m2ps3 < math.inf and self.velocity_time_s > 0):
             raise ValueError(f"{self} needs a finite noise of 0 or more and a positive velocity time.")
         if not math.isfinite(self.turn_rate_radps):
             raise ValueError(f"{self} needs a finite turn rate.")
+        if self.jerk_m2ps5 is not None and not (0 <= self.jerk_m2ps5 < math.inf and self.pole == 0):
+            raise ValueError(
+                f"{self} needs a finite jerk of 0 or more, and no turn or velocity time with it."
+            )
+
+    @staticmethod
+    def constant_velocity(noise_m2ps3: float) -> "Mode":
+        return Mode(noise_m2ps3)
+
+    @staticmethod
+    def constant_acceleration(jerk_m2ps5: float) -> "Mode":
+        return Mode(0.0, jerk_m2ps5=jerk_m2ps5)
+
+    @staticmethod
+    def coordinated_turn(rate_radps: float, noise_m2ps3: float) -> "Mode":
+        return Mode(noise_m2ps3, turn_rate_radps=rate_radps)
+
+    @staticmethod
+    def stopped(drift_m2ps: float = 0.01, braking_s: float = 0.5) -> "Mode":
+        """Any speed dies away in `braking_s`, and then the position's variance grows by `drift_m2ps`."""
+        return Mode(drift_m2ps / braking_s**2, braking_s)
 
     @property
     def pole(self) -> complex:
@@ -52,12 +78,29 @@ class Motion:
     sojourn_s: float
     birth_speed_sigma_mps: float  # per axis
     lifetime_s: float = math.inf
+    acceleration_sigma_mps2: float = 1.0  # per axis, at birth and on entering a mode with acceleration
 
     def __post_init__(self) -> None:
         if not self.modes:
             raise ValueError("Motion needs at least one mode.")
         if not (self.sojourn_s > 0 and self.lifetime_s > 0 and 0 <= self.birth_speed_sigma_mps < math.inf):
             raise ValueError(f"{self} needs positive times and a finite birth speed of 0 or more.")
+        if not 0 <= self.acceleration_sigma_mps2 < math.inf:
+            raise ValueError(f"{self} needs a finite acceleration sigma of 0 or more.")
+
+    @property
+    def accelerates(self) -> bool:
+        return any(mode.jerk_m2ps5 is not None for mode in self.modes)
+
+    def table(self) -> Floats:
+        """One row per mode for the kernels: noise, λ's two parts, jerk (or -1) and acceleration sigma."""
+        return np.array(
+            [
+                (m.noise_m2ps3, m.pole.real, m.pole.imag, -1 if m.jerk_m2ps5 is None else m.jerk_m2ps5, sigma)
+                for m, sigma in zip(self.modes, repeat(self.acceleration_sigma_mps2))
+            ],
+            np.float64,
+        )
 
     def mode_memory(self, dt_s: float) -> float:
         """The e of the mode transition matrix e I + (1 - e) / k."""
@@ -67,6 +110,8 @@ class Motion:
 
 def predict(mode: Mode, mean: ArrayLike, covariance: ArrayLike, dt_s: ArrayLike) -> tuple[Floats, Floats]:
     """Move means (n, 4) and covariances (n, 4, 4) forward by dt_s, which is (n,) or one number."""
+    if mode.jerk_m2ps5 is not None:
+        raise ValueError(f"{mode} has six states; predict takes four.")
     x = as_rows("mean", mean, 4)
     P = one_each("covariance", covariance, len(x), 4, 4)
     if not _predict_in_place(x, P, one_each("dt_s", dt_s, len(x)), float(mode.noise_m2ps3), mode.pole):
@@ -127,31 +172,37 @@ def advance(g: Gaussian, transition: Transition) -> Gaussian:
 
 
 @kernel
-def predict_banks(
-    weight: Floats,
-    rows: Floats,
-    noises: Floats,
-    poles: np.ndarray,
-    memory: float,
-    dt_s: float,
-    new_rows: Floats,
-) -> Floats:
-    """IMM mixing and prediction into new_rows; returns the new weights.
+def _accelerate(rows: Floats, i: int, jerk: float, sigma: float, dt_s: float) -> None:
+    if jerk < 0.0:
+        acceleration.store(rows, i, acceleration.unknown(sigma))
+    else:
+        a, g = acceleration.advance(acceleration.load(rows, i), gauss.load(rows, i), jerk, dt_s)
+        acceleration.store(rows, i, a)
+        gauss.store(rows, i, g)
 
-    A bank is k consecutive weighted Gaussians, one per mode.
+
+@kernel
+def predict_banks(
+    weight: Floats, rows: Floats, modes: Floats, memory: float, dt_s: float, new_rows: Floats
+) -> Floats:
+    """IMM mixing and prediction into new_rows; returns the new weights. `modes` is `Motion.table()`.
+
+    A bank is k consecutive weighted components, one per mode.
     Blom & Bar-Shalom, IEEE Trans. Automatic Control, 1988. All switches are equally likely,
     so each mode mixes with the bank's overall moments and the cost is linear in k.
     """
-    k = len(noises)
-    transitions = [discretise(noises[mode], poles[mode], dt_s) for mode in range(k)]
-    new_weight = np.empty_like(weight)
+    k = len(modes)
+    transitions = [discretise(modes[i, 0], complex(modes[i, 1], modes[i, 2]), dt_s) for i in range(k)]
+    new_weight, overall = np.empty_like(weight), np.empty((1, rows.shape[1]))
     for first in range(0, len(weight), k):
-        total, overall = gauss.collapse(weight, rows, first, first + k)
-        arriving = (1.0 - memory) * total / k
+        arriving = (1.0 - memory) * component.collapse(weight, rows, first, first + k, 1, overall, 0) / k
         for mode in range(k):
             i = first + mode
             new_weight[i] = memory * weight[i] + arriving
             share = arriving / new_weight[i] if arriving > 0.0 else 0.0
-            mixed = gauss.blend(gauss.load(rows, i), overall, share)
-            gauss.store(new_rows, i, advance(mixed, transitions[mode]))
+            component.blend(rows, i, overall, 0, share, new_rows, i)
+            gauss.store(new_rows, i, advance(gauss.load(new_rows, i), transitions[mode]))
+    if component.is_wide(rows):
+        for i in range(len(weight)):
+            _accelerate(new_rows, i, modes[i % k, 3], modes[i % k, 4], dt_s)
     return new_weight

@@ -1,27 +1,19 @@
-"""What one sensor saw in one look, and its checked form for the kernels."""
+"""What one sensor saw in one look, and its checked form for the filters."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_tracker.arrays import Floats, Ints, as_rows, one_each
-from mot_tracker.gaussian import Block, Vector
-from uav_core.kernels import inlined, kernel
+from mot_tracker import detections
+from mot_tracker.arrays import Floats, Ints, as_rows, one_each, one_or_each
 
 DetectionProbability = Callable[[Floats, Floats], ArrayLike]
-
-# Columns of the table of detections that kernels read.
-X, Y, XX, XY, YY, DETECTION_PROBABILITY, CLUTTER, BIRTH = range(8)
-MAX_COORDINATE_M = 1e9
-_FAULTS = (
-    f"its position must be finite and within {MAX_COORDINATE_M:g} m of the origin",
-    "its covariance must be finite and positive definite",
-    "its detection probability must be between 0 and 1",
-    "its clutter and birth densities must be finite and not negative",
-)
+Affinity = Callable[[Ints, Ints], ArrayLike]
+_SUREST_SCORE = 0.999
+_LEAST_CLASS_LIKELIHOOD = 1e-6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,6 +25,9 @@ class Scan:
     share inside its footprint. It is asked about every Gaussian of every track, so n is not the
     number of tracks, and it weighs misses only. A detection is weighed by the pD where it lies:
     `point_detection_probability`, or else the function's value for a point there.
+
+    `affinity` is a function of paired track ids and detection indices, which gives a further likelihood
+    ratio for each pair, such as one from size or appearance.
     """
 
     time_s: float
@@ -42,69 +37,58 @@ class Scan:
     clutter_density: ArrayLike  # false alarms per m²; one number or (m,)
     birth_density: ArrayLike  # undetected objects per m², times pD; one number or (m,)
     point_detection_probability: ArrayLike | None = None
-    affinity: Callable[[Ints, Ints], ArrayLike] | None = None
+    _: KW_ONLY
+    sensor: str = ""
+    score: ArrayLike | None = None  # (m,) from 0 to 1; its odds are a likelihood ratio, so 0.5 says nothing
+    class_likelihood: ArrayLike | None = None  # (m, classes): of what was seen, given each class
+    affinity: Affinity | None = None
 
-    def table(self) -> Floats:
-        """One row per detection, with the columns named above. Raises ValueError for a bad value."""
-        sensor = self.detection_probability
+    def table(self, motion_speed_sigma_mps: float) -> Floats:
+        """See `detections`. Raises ValueError for a bad value."""
+        return self._tabulate(as_rows("points", self.points, 2), self.covariance, self.birth_density)
+
+    def _tabulate(self, points: Floats, covariance: ArrayLike, birth_density: ArrayLike) -> Floats:
+        sensor, m = self.detection_probability, len(points)
         if not math.isfinite(self.time_s):
             raise ValueError(f"The scan's time is {self.time_s}; it must be finite.")
         if not callable(sensor) and not 0 <= sensor <= 1:
             raise ValueError(f"detection_probability is {sensor}; it must be between 0 and 1.")
-        points = as_rows("points", self.points, 2)
-        m = len(points)
         if m == 0:
-            return np.empty((0, BIRTH + 1))
-        covariance = one_each("covariance", self.covariance, m, 2, 2)
-        at_points = self.point_detection_probability
+            return np.empty((0, detections.PLAIN))
+        R, at_points = one_or_each("covariance", covariance, m, 2, 2), self.point_detection_probability
         if at_points is None:
-            at_points = sensor(points, 1e-6 * covariance) if callable(sensor) else sensor
-        table, row, fault = _tabulate(
+            at_points = sensor(points, np.broadcast_to(1e-6 * R, (m, 2, 2))) if callable(sensor) else sensor
+        table, row, fault = detections.tabulate(
             points,
-            covariance,
-            one_each("point_detection_probability", at_points, m),
-            one_each("clutter_density", self.clutter_density, m),
-            one_each("birth_density", self.birth_density, m),
+            R,
+            one_or_each("point_detection_probability", at_points, m),
+            one_or_each("clutter_density", self.clutter_density, m),
+            one_or_each("birth_density", birth_density, m),
         )
         if row >= 0:
-            raise ValueError(f"Detection {row} of the scan at {self.time_s} s: {_FAULTS[fault]}.")
+            raise ValueError(f"Detection {row} of the scan at {self.time_s} s: {detections.FAULTS[fault]}.")
+        if self.score is not None:
+            table[:, detections.CLUTTER] /= _odds(one_each("score", self.score, m))
+        if self.class_likelihood is not None:
+            table = np.hstack([detections.widen(table), _relative(self.class_likelihood, m)])
         return table
 
 
-@kernel
-def _tabulate(
-    points: Floats, R: Floats, probability: Floats, clutter: Floats, birth: Floats
-) -> tuple[Floats, int, int]:
-    """The table, then the first bad row (or -1) and its fault."""
-    table = np.empty((len(points), BIRTH + 1))
-    for j in range(len(points)):
-        xx, xy, yy = R[j, 0, 0], (R[j, 0, 1] + R[j, 1, 0]) / 2.0, R[j, 1, 1]
-        if not (abs(points[j, 0]) <= MAX_COORDINATE_M and abs(points[j, 1]) <= MAX_COORDINATE_M):
-            return table, j, 0
-        if not (xx > 0.0 and 0.0 < xx * yy - xy * xy < math.inf):
-            return table, j, 1
-        if not 0.0 <= probability[j] <= 1.0:
-            return table, j, 2
-        if not (0.0 <= clutter[j] < math.inf and 0.0 <= birth[j] < math.inf):
-            return table, j, 3
-        table[j, X], table[j, Y] = points[j, 0], points[j, 1]
-        table[j, XX], table[j, XY], table[j, YY] = xx, xy, yy
-        table[j, DETECTION_PROBABILITY] = probability[j]
-        table[j, CLUTTER], table[j, BIRTH] = clutter[j], birth[j]
-    return table, -1, 0
+def _odds(score: Floats) -> Floats:
+    if not ((score >= 0) & (score <= 1)).all():
+        raise ValueError("A score must be between 0 and 1.")
+    score = score.clip(1.0 - _SUREST_SCORE, _SUREST_SCORE)
+    return score / (1.0 - score)
 
 
-@inlined
-def point_at(table: Floats, j: int) -> Vector:
-    return table[j, X], table[j, Y]
-
-
-@inlined
-def noise_at(table: Floats, j: int) -> Block:
-    return table[j, XX], table[j, XY], table[j, XY], table[j, YY]
-
-
-@inlined
-def unexplained_density(table: Floats, j: int) -> float:
-    """Density of a detection that no track made. The floor keeps ratios finite with no clutter."""
-    return max(table[j, CLUTTER] + table[j, BIRTH], 1e-30)
+def _relative(class_likelihood: ArrayLike, m: int) -> Floats:
+    """To their mean, since a new object or a false alarm is of any class alike."""
+    fit = np.asarray(class_likelihood, np.float64)
+    if (
+        fit.ndim != 2
+        or len(fit) != m
+        or not (np.isfinite(fit) & (fit >= 0)).all()
+        or not fit.any(axis=1).all()
+    ):
+        raise ValueError(f"class_likelihood needs {m} rows, finite, not negative and not all zero.")
+    return np.maximum(fit / fit.mean(axis=1, keepdims=True), _LEAST_CLASS_LIKELIHOOD)

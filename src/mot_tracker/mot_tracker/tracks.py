@@ -21,13 +21,18 @@ class Tracks:
     first_seen_s: Floats
     last_seen_s: Floats
     detection: Ints  # in the latest scan, the likeliest; -1 if a miss is likelier
+    expected_count: Floats  # the existence, except under phd and cphd, where it is the intensity's weight
+    acceleration: Floats  # (n, 2); zero with four states
+    class_probability: Floats  # (n, classes)
 
     def __len__(self) -> int:
         return len(self.id)
 
     def select(self, mask: Mask) -> "Tracks":
-        rows = mask.nonzero()[0]
-        return Tracks(*[getattr(self, column).take(rows, axis=0) for column in self.__slots__])
+        return self.take(mask.nonzero()[0])
+
+    def take(self, rows: Ints) -> "Tracks":
+        return Tracks(*[getattr(self, column).take(rows, 0) for column in self.__slots__])
 
     def reported(self) -> "Tracks":
         """The tracks likely enough to show."""

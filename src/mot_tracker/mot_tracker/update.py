@@ -1,43 +1,60 @@
-"""The measurement update of mixture tracks, given association probabilities from any method."""
+"""The measurement update of mixtures, given association probabilities from any method."""
 
 import numpy as np
 
-from mot_tracker import gaussian as gauss
-from mot_tracker import scan
+from mot_tracker import component
 from mot_tracker.arrays import Floats, Ints, Mask
 from mot_tracker.gating import MAX_PAIRS, Pairs
-from mot_tracker.gaussian import Gaussian, diagonal
+from mot_tracker.lifecycle import MAX_EXISTENCE
 from mot_tracker.mixture import Mixtures
 from uav_core.kernels import inlined, kernel
 
-MAX_EXISTENCE = 1.0 - 1e-6  # misses could never remove a track that was certain
-MAX_HYPOTHESES = 6  # per track
-_LEAST_SHARE = 0.02  # of a track's existence, for a hypothesis to be kept
-_NEGLIGIBLE = 1e-4  # of a Gaussian's weight so far, for another to be worth merging in
+Sigmas = tuple[float, float]  # of a new object's velocity and acceleration
+_NEGLIGIBLE = 1e-4  # of a component's weight so far, for another to be worth merging in
 _FIRM = 0.75  # a track that was detected with this probability, if it exists, scores a hit
 
 
 @inlined
 def _correct_bank(
-    tracks: Mixtures, i: int, k: int, detections: Floats, j: int, out: Mixtures, at: int
-) -> float:
-    """Write track i given detection j, merged by mode, to k rows of `out`. Returns their total weight."""
-    start, weight, rows = tracks
-    z, R, bank_total = scan.point_at(detections, j), scan.noise_at(detections, j), 0.0
+    tracks: Mixtures, i: int, k: int, table: Floats, j: int, mass: float, out: Mixtures, at: int
+) -> None:
+    """Write track i given detection j, merged by mode, to k rows of `out`, whose last row is spare."""
+    (start, weight, rows), (_, out_weight, out_rows) = tracks, out
+    spare, bank_total = len(out_rows) - 1, 0.0
     for mode in range(k):
-        total, merged = 0.0, gauss.load(rows, start[i] + mode)
+        total = 0.0
         for c in range(start[i] + mode, start[i + 1], k):
-            g = gauss.load(rows, c)
-            fit = weight[c] * gauss.density(gauss.shift(z, -1.0, g.position), gauss.add(g.pp, R))
-            if total == 0.0:
-                total, merged = fit, gauss.correct(g, z, R)
-            elif fit > _NEGLIGIBLE * total:
+            fit = weight[c] * component.likelihood(rows, c, table, j, component.ANY_DISTANCE)
+            if total == 0.0 or fit > _NEGLIGIBLE * total:
+                component.correct(rows, c, table, j, out_rows, spare if total else at + mode)
+                if total:
+                    component.blend(
+                        out_rows, at + mode, out_rows, spare, fit / (total + fit), out_rows, at + mode
+                    )
                 total += fit
-                merged = gauss.blend(merged, gauss.correct(g, z, R), fit / total)
-        out[1][at + mode] = total
-        gauss.store(out[2], at + mode, merged)
+        out_weight[at + mode] = total
         bank_total += total
-    return bank_total
+    for mode in range(k):
+        out_weight[at + mode] *= mass / bank_total
+
+
+@inlined
+def _miss_bank(
+    rows: Floats, undetected: Floats, first: int, k: int, mass: float, out: Mixtures, at: int
+) -> None:
+    total = 0.0
+    for mode in range(k):
+        total += undetected[first + mode]
+    for mode in range(k):
+        out[1][at + mode] = undetected[first + mode] * mass / total if total > 0.0 else mass / k
+        component.copy(rows, first + mode, out[2], at + mode)
+
+
+@inlined
+def _birth_bank(table: Floats, j: int, k: int, sigmas: Sigmas, mass: float, out: Mixtures, at: int) -> None:
+    for c in range(at, at + k):
+        out[1][c] = mass / k
+        component.begin(table, j, sigmas, out[2], c)
 
 
 @inlined
@@ -54,8 +71,7 @@ def _spread(rows: Floats, first: int, k: int) -> float:
     """Position variance of the widest mode of a bank, m²."""
     spread = 0.0
     for c in range(first, first + k):
-        pp = gauss.load(rows, c).pp
-        spread = max(spread, pp[0] + pp[3])
+        spread = max(spread, component.spread_m2(rows, c))
     return spread
 
 
@@ -63,28 +79,33 @@ def _spread(rows: Floats, first: int, k: int) -> float:
 def update_tracks(
     tracks: Mixtures,
     k: int,
-    detections: Floats,
+    table: Floats,
     pairs: Pairs,
     probability: Floats,
     undetected: Floats,
     miss_scale: Floats,
     least_existence: Floats,
+    limits: tuple[int, float],
+    births: tuple[Ints, Floats, Sigmas],
     out: Mixtures,
-) -> tuple[Ints, Mask]:
-    """Write the tracks that stay above their least existence to `out`; see `rows_needed`.
+) -> tuple[Mixtures, Ints, Ints, Mask]:
+    """Write the tracks that stay above their least existence, and then the newborn, to `out`.
 
     A track's options are one new bank per pair, of weight `probability`, and its old banks with
-    weights undetected * miss_scale. Returns each survivor's old index, and whether it scored a hit.
+    weights undetected * miss_scale. `limits` are the most that it keeps, and their least share.
+    Returns `out` trimmed, and each track's old index, its likeliest detection and whether it scored a hit.
     """
     (start, _, rows), (out_start, out_weight, out_rows), (pair_start, detection) = tracks, out, pairs
-    origin, hit = np.empty(len(miss_scale), np.int64), np.empty(len(miss_scale), np.bool_)
-    mass, merit = np.empty(MAX_PAIRS + MAX_HYPOTHESES), np.empty(MAX_PAIRS + MAX_HYPOTHESES)
+    (most, least_share), (born, newborn_existence, sigmas) = limits, births
+    room = len(miss_scale) + len(born)
+    origin, likeliest, hit = np.full(room, -1), np.full(room, -1), np.ones(room, np.bool_)
+    mass, merit = np.empty(MAX_PAIRS + most), np.empty(MAX_PAIRS + most)
     out_start[0] = count = at = 0
     for i in range(len(miss_scale)):
-        new, old = pair_start[i + 1] - pair_start[i], (start[i + 1] - start[i]) // k
+        first, new, old = pair_start[i], pair_start[i + 1] - pair_start[i], (start[i + 1] - start[i]) // k
         detected = missed = kept = 0.0
         for option in range(new):
-            mass[option] = merit[option] = probability[pair_start[i] + option]
+            mass[option] = merit[option] = probability[first + option]
             detected += mass[option]
         for bank in range(old):
             total = 0.0
@@ -95,20 +116,15 @@ def update_tracks(
         existence = detected + missed
         if not existence >= least_existence[i]:
             continue
-        for rank in range(MAX_HYPOTHESES):
+        for rank in range(most):
             option = _largest(merit, new + old)
-            if rank and merit[option] <= _LEAST_SHARE * existence:
+            if rank and merit[option] <= least_share * existence:
                 break
             merit[option] = 0.0
             if option < new:
-                total = _correct_bank(tracks, i, k, detections, detection[pair_start[i] + option], out, at)
-                for mode in range(k):
-                    out_weight[at + mode] *= mass[option] / total
+                _correct_bank(tracks, i, k, table, detection[first + option], mass[option], out, at)
             else:
-                for mode in range(k):
-                    c = start[i] + (option - new) * k + mode
-                    out_weight[at + mode] = undetected[c] * miss_scale[i]
-                    gauss.store(out_rows, at + mode, gauss.load(rows, c))
+                _miss_bank(rows, undetected, start[i] + (option - new) * k, k, mass[option], out, at)
             if rank == 0:
                 # A wide bank is the way back if the best one followed a false alarm, so it counts for more.
                 tight = _spread(out_rows, at, k)
@@ -119,28 +135,43 @@ def update_tracks(
         for c in range(out_start[count], at):
             out_weight[c] *= min(existence, MAX_EXISTENCE) / kept
         origin[count], hit[count] = i, detected > _FIRM * existence
+        if detected > missed:
+            likeliest[count] = detection[first + _largest(mass, new)]
         count += 1
         out_start[count] = at
-    return origin[:count], hit[:count]
+    for birth, j in enumerate(born):
+        _birth_bank(table, j, k, sigmas, newborn_existence[birth], out, at)
+        likeliest[count], count, at = j, count + 1, at + k
+        out_start[count] = at
+    trimmed = out_start[: count + 1], out_weight[:at], out_rows[:at]
+    return trimmed, origin[:count], likeliest[:count], hit[:count]
 
 
-def rows_needed(tracks: Mixtures, k: int, pairs: Pairs, detection_count: int) -> int:
-    """The most rows that update_tracks and then add_births can write."""
+def rows_needed(tracks: Mixtures, k: int, pairs: Pairs, most: int, birth_count: int) -> int:
+    """The most rows that update_tracks can use."""
     start, weight, _ = tracks
-    return min(len(weight) + k * len(pairs[1]), (len(start) - 1) * k * MAX_HYPOTHESES) + k * detection_count
+    return min(len(weight) + k * len(pairs[1]), (len(start) - 1) * k * most) + k * birth_count + 1
 
 
 @kernel
-def add_births(
-    out: Mixtures, count: int, k: int, detections: Floats, born: Ints, existence: Floats, speed_sigma: float
-) -> Mixtures:
-    """Append a track at each detection in `born` to the `count` in `out`, and trim `out` to its contents."""
-    start, weight, rows = out
-    for j in born:
-        z, R = scan.point_at(detections, j), scan.noise_at(detections, j)
-        start[count + 1] = start[count] + k
-        for c in range(start[count], start[count + 1]):
-            weight[c] = min(existence[j], MAX_EXISTENCE) / k
-            gauss.store(rows, c, Gaussian(z, (0.0, 0.0), R, diagonal(0.0), diagonal(speed_sigma**2)))
-        count += 1
-    return start[: count + 1], weight[: start[count]], rows[: start[count]]
+def spawn_banks(
+    banks: Mixtures,
+    k: int,
+    table: Floats,
+    undetected: Floats,
+    sigmas: Sigmas,
+    parent: Ints,
+    detection: Ints,
+    mass: Floats,
+) -> tuple[Floats, Floats]:
+    """Weights and rows of one bank per child: of its parent (-1 if newborn) and detection (-1 if missed)."""
+    size = len(parent) * k
+    out = parent, np.empty(size), np.empty((size + 1, banks[2].shape[1]))
+    for child, i in enumerate(parent):
+        if i < 0:
+            _birth_bank(table, detection[child], k, sigmas, mass[child], out, child * k)
+        elif detection[child] < 0:
+            _miss_bank(banks[2], undetected, i * k, k, mass[child], out, child * k)
+        else:
+            _correct_bank(banks, i, k, table, detection[child], mass[child], out, child * k)
+    return out[1], out[2][:size]

@@ -8,9 +8,9 @@ from mot_tracker.scan import Scan
 from mot_tracker.tracker import MAX_DETECTIONS_PER_SPOT, Tracker
 
 
-def warm_up() -> None:
+def warm_up(method: str = "pmb") -> None:
     mode = Mode(1.0)
-    tracker = Tracker(Motion((mode,), sojourn_s=1.0, birth_speed_sigma_mps=1.0))
+    tracker = Tracker(Motion((mode,), sojourn_s=1.0, birth_speed_sigma_mps=1.0), method)
     points = np.outer(np.arange(MAX_DETECTIONS_PER_SPOT + 1), [100.0, 0.0])
     for time_s in (0.0, 1.0):
         tracks = tracker.update(Scan(time_s, points, np.eye(2), lambda mean, _: np.ones(len(mean)), 1.0, 1.0))

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from mot_tracker.association import associate, propagate_beliefs
+from mot_tracker.association.beliefs import associate, propagate_beliefs
 from mot_tracker.grid import build_grid, find_in_box
 
 

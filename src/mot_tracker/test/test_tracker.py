@@ -204,7 +204,7 @@ def test_tracks_stay_valid_and_ignore_the_order_of_detections(seed, detected, cl
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"time_s": -1.0}, "older"),
+        ({"time_s": -6.0}, "older"),
         ({"time_s": math.nan}, "finite"),
         ({"points": [[0.0, math.nan]]}, "position"),
         ({"points": [[0.0, 0.0, 0.0]]}, "shape"),

@@ -4,8 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from mot_tracker.methods import METHODS
 from uav_core.config import Settings
 
 
 class Tracking(Settings):
-    method: Literal["pmb"] = Field("pmb", description="How each aircraft associates detections with tracks.")
+    method: Literal[METHODS] = Field(
+        "pmb", description="How each aircraft associates detections with tracks."
+    )

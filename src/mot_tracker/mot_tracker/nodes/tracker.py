@@ -41,13 +41,13 @@ class LocalTracker(Component[TrackerParams]):
     def __init__(self, params: TrackerParams) -> None:
         super().__init__(params)
         self._optics = Optics(params.camera, params.objects.size_m)
-        self._tracker = mot_tracker.Tracker(motion_of(params.objects))
+        self._tracker = mot_tracker.Tracker(motion_of(params.objects), params.tracking.method)
         self._terrain: Terrain | None = None
         self._mission: Mission | None = None
         self._looks: OwnLooks | None = None
         self._birth_floor = 0.0
         self._fixes = Fixes()
-        mot_tracker.warm_up()
+        mot_tracker.warm_up(params.tracking.method)
 
     @on(topics.TERRAIN)
     def on_terrain(self, raster: Raster, now_ns: int) -> None:

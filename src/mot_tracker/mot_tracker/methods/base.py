@@ -1,0 +1,148 @@
+"""What a tracking method is, and the steps that the Gaussian ones share."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mot_tracker import component, detections, lifecycle, mixture
+from mot_tracker.arrays import Floats, Ints, one_each
+from mot_tracker.gating import Pairs, gate, owners
+from mot_tracker.lifecycle import Records
+from mot_tracker.mixture import Mixtures
+from mot_tracker.motion import Motion, predict_banks
+from mot_tracker.scan import Affinity, DetectionProbability
+from mot_tracker.tracks import Tracks
+from uav_core.kernels import kernel
+
+
+class Look(NamedTuple):
+    """A scan that has been checked."""
+
+    time_s: float
+    table: Floats  # see `detections`
+    detection_probability: float | DetectionProbability
+    affinity: Affinity | None
+    first_id: int  # a track that starts at the scan's detection j is named first_id + j
+
+
+class Filter(ABC):
+    """A method's states are never changed once made, so a `Tracker` can go back to one for a late scan."""
+
+    thins_bursts = True
+
+    def __init__(self, motion: Motion, region: Floats, class_count: int, max_tracks: int) -> None:
+        self.motion, self.region, self.class_count, self.max_tracks = motion, region, class_count, max_tracks
+        self.dropped_tracks = 0  # by max_tracks
+
+    @abstractmethod
+    def start(self) -> Any:
+        """The state with no tracks."""
+
+    @abstractmethod
+    def step(self, state: Any, dt_s: float, look: Look) -> tuple[Any, Tracks]:
+        """Predict by dt_s and apply the look."""
+
+
+class Evidence(NamedTuple):
+    """Predicted mixtures, and how a look bears on them."""
+
+    predicted: Mixtures
+    undetected: Floats  # each component's weight, if missed
+    unseen: Floats  # each mixture's chance of making no detection
+    pairs: Pairs
+    ratio: Floats  # see `gate`
+
+
+class GaussianFilter(Filter):
+    def __init__(self, motion: Motion, region: Floats, class_count: int, max_tracks: int) -> None:
+        super().__init__(motion, region, class_count, max_tracks)
+        self.k, self._modes = len(motion.modes), motion.table()
+        self.sigmas = float(motion.birth_speed_sigma_mps), float(motion.acceleration_sigma_mps2)
+        self.width = component.width(motion.accelerates, class_count)
+        # Reused from scan to scan: fresh pages would cost more than the arithmetic.
+        self._predicted_rows = np.empty((0, self.width))
+
+    def no_mixtures(self) -> Mixtures:
+        return np.zeros(1, np.int64), np.empty(0), np.empty((0, self.width))
+
+    def weigh(self, mixtures: Mixtures, ids: Ints, least: Floats, dt_s: float, look: Look) -> Evidence:
+        """Predict and gate. `ids` and `least` are each mixture's track and least existence."""
+        predicted = self._predict(mixtures, dt_s) if dt_s > 0 else mixtures
+        undetected, unseen = mixture.weigh_misses(predicted, _detection_probability(look, predicted[2]))
+        pairs, ratio = gate(predicted, look.table, least)
+        if look.affinity and len(ratio):
+            ratio *= pair_affinity(look, ids[owners(pairs)], pairs[1])
+        return Evidence(predicted, undetected, unseen, pairs, ratio)
+
+    def report(
+        self,
+        mixtures: Mixtures,
+        records: Records,
+        existence: Floats | None = None,
+        count: Floats | None = None,
+    ) -> Tracks:
+        """Unless given, the existence and the expected count are each mixture's weight."""
+        weight, mean, covariance, modes, acceleration, classes = mixture.summarise(mixtures, self.k)
+        counts, values = records[0].copy(), records[1].copy()
+        return Tracks(
+            counts[lifecycle.ID],
+            weight if existence is None else existence,
+            mean,
+            covariance,
+            modes,
+            counts[lifecycle.HITS],
+            values[lifecycle.FIRST_SEEN_S],
+            values[lifecycle.LAST_SEEN_S],
+            counts[lifecycle.DETECTION],
+            weight if count is None else count,
+            acceleration,
+            classes,
+        )
+
+    def likeliest(self, existence: Floats) -> Ints:
+        """The indices, in order, of the `max_tracks` that stay."""
+        self.dropped_tracks += len(existence) - self.max_tracks
+        return np.sort(np.argsort(-existence, kind="stable")[: self.max_tracks])
+
+    def _predict(self, mixtures: Mixtures, dt_s: float) -> Mixtures:
+        start, weight, rows = mixtures
+        if len(rows) > len(self._predicted_rows):
+            self._predicted_rows = np.empty((2 * len(rows), self.width))
+        moved = self._predicted_rows[: len(rows)]
+        weight = predict_banks(weight, rows, self._modes, self.motion.mode_memory(dt_s), dt_s, moved)
+        mixture.survive(weight, moved, math.exp(-dt_s / self.motion.lifetime_s), self.region)
+        return start, weight, moved
+
+
+def pair_affinity(look: Look, ids: Ints, rows: Ints) -> Floats:
+    """The scan's own likelihood ratios, for tracks paired with rows of its table."""
+    assert look.affinity
+    values = look.affinity(ids, look.table[rows, detections.INDEX].astype(np.int64))
+    factor = one_each("The result of affinity", values, len(ids))
+    if not ((factor >= 0) & (factor < math.inf)).all():
+        raise ValueError("affinity returned a value that is negative or not finite.")
+    return np.maximum(factor, 1e-12)
+
+
+def _detection_probability(look: Look, rows: Floats) -> Floats:
+    if not callable(look.detection_probability):
+        return np.array([look.detection_probability], np.float64)
+    if len(rows) == 0:
+        return np.empty(0)
+    values = look.detection_probability(*mixture.positions(rows))
+    probability = one_each("The result of detection_probability", values, len(rows))
+    if not _clip_probabilities(probability):
+        raise ValueError("detection_probability returned a value that is not between 0 and 1.")
+    return probability
+
+
+@kernel
+def _clip_probabilities(values: Floats) -> bool:
+    """Forgive rounding, in place; False if a value is plainly no probability."""
+    for i in range(len(values)):
+        if not -1e-6 <= values[i] <= 1.0 + 1e-6:
+            return False
+        values[i] = min(max(values[i], 0.0), 1.0)
+    return True
