@@ -2,11 +2,13 @@
 
 from uav_core import messages as m
 from uav_core.component import Service, Topic
+from uav_core.messages.imagery import Image
 
 # From drivers, or the simulator in their place.
 TERRAIN = Topic("terrain", m.Raster, latched=True)
 TELEMETRY = Topic("telemetry", m.Telemetry)
 DETECTIONS = Topic("detections", m.Detections)
+IMAGE = Topic("image", Image, logged=False)
 RANGE_SCAN = Topic("range_scan", m.RangeScan)
 RADIO_IN = Topic("radio_in", m.Packets)
 FROM_DRIVERS = (TERRAIN, TELEMETRY, DETECTIONS, RANGE_SCAN, RADIO_IN)
@@ -23,6 +25,7 @@ SAFETY_STATUS = Topic("safety_status", m.SafetyStatus)
 LOCAL_TRACKS = Topic("local_tracks", m.Tracks)
 COVERAGE = Topic("coverage", m.Coverage)
 SIGHTINGS = Topic("sightings", m.Sightings, latched=True)
+THUMBNAIL = Topic("thumbnail", m.Thumbnail)
 PROGRESS = Topic("progress", m.Progress, latched=True)
 ORDERED_MISSION = Topic("ordered_mission", m.Mission, latched=True)
 
@@ -33,6 +36,7 @@ PEER_TRACKS = Topic("peer_tracks", m.Tracks, logged=False)
 PEER_COVERAGE = Topic("peer_coverage", m.Coverage, logged=False)
 PEER_SIGHTINGS = Topic("peer_sightings", m.Sightings, logged=False)
 PEER_PROGRESS = Topic("peer_progress", m.Progress, logged=False)
+PEER_THUMBNAIL = Topic("peer_thumbnail", m.Thumbnail)
 LINK_STATUS = Topic("link_status", m.LinkStatus)
 
 # Within a machine.
@@ -42,6 +46,7 @@ SEARCH_MAP = Topic("search_map", m.Raster, logged=False)
 FINDS = Topic("finds", m.Finds, latched=True)
 OBSTACLES = Topic("obstacles", m.Obstacles)
 ROUTES = Topic("routes", m.Routes)
+SEEN_LINE = Topic("seen_line", m.SeenLine)
 SETPOINT = Topic("setpoint", m.FlightCommand)
 
 # For the operator.

@@ -14,6 +14,7 @@ from uav_core.messages.flight import (
     SafetyStatus,
     Telemetry,
 )
+from uav_core.messages.imagery import SeenLine, Thumbnail
 from uav_core.messages.mission import Mission, MissionStatus, Progress, Verdict
 from uav_core.messages.obstacles import Obstacles, RangeScan, Routes
 from uav_core.messages.sensing import (
@@ -52,9 +53,11 @@ __all__ = [
     "Routes",
     "SafetyStatus",
     "Scan",
+    "SeenLine",
     "Sightings",
     "StepAck",
     "Telemetry",
+    "Thumbnail",
     "Tracks",
     "Truth",
     "Verdict",

@@ -1,5 +1,9 @@
 """Messages from pixels to the fleet's belief: tracks, coverage and finds."""
 
+from dataclasses import field
+
+import numpy as np
+
 from uav_core.columns import (
     Floats,
     Floats32,
@@ -9,6 +13,7 @@ from uav_core.columns import (
     Matrix3,
     Rows2,
     Rows4,
+    Rows6,
     Tiles,
     Vector2,
     Vector3,
@@ -33,6 +38,8 @@ class Detections:
 
     stamp_ns: int  # of the exposure
     pixels: Rows2  # right and down from the image's top left corner
+    # For each of imagery.CLASSES, up to a factor: a level row says nothing. Empty if no row says anything.
+    class_likelihood: Rows6 = field(default_factory=lambda: np.empty((0, 6)))
 
 
 @message
@@ -45,6 +52,7 @@ class Scan:
     points_m: Rows2
     covariance_m2: Matrices2
     clutter_density: Floats  # false alarms per square metre at each point
+    class_likelihood: Rows6 = field(default_factory=lambda: np.empty((0, 6)))  # the detections'
 
 
 @message
