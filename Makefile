@@ -47,6 +47,8 @@ clean:
 	touch .venv/COLCON_IGNORE
 	@echo "Installing packages in .venv; the first time takes a minute or two."
 	$(BIN)/python -m pip install --quiet --editable '.[dev]' $(ROS_PACKAGES)
+	@# Its metrics need only NumPy and SciPy; what it declares would replace our OpenCV and ROS 2's NumPy.
+	$(BIN)/python -m pip install --quiet --no-deps trackeval==1.3.0
 	$(BIN)/python tools/relocate_ros_wheels.py
 	touch $@
 

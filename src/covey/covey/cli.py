@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from covey.commands import sim, tracking
+from covey.commands import scoring, sim, tracking
 from uav_core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
 )
 app.command()(sim.sim)
 app.command()(tracking.track)
-app.command()(tracking.score)
+app.command()(scoring.score)
 
 
 def main() -> None:

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import yaml
 
-from covey.commands.tracking import score, track
+from covey.commands.scoring import score
+from covey.commands.tracking import track
 from uav_core.errors import InputError
 
 MODEL = """\

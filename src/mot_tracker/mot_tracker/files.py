@@ -1,4 +1,4 @@
-"""The CSV files of `covey track` and `covey score`, in seconds and metres."""
+"""The CSV file of detections that `covey track` reads, in seconds and metres."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,18 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mot_tracker.arrays import Floats, Ints
+from mot_tracker.arrays import Floats
 from mot_tracker.detections import MAX_COORDINATE_M
-from mot_tracker.tracks import Tracks
 from uav_core.errors import InputError
 from uav_core.tables import Column, Table, read_table
 
 MAX_TIME_S = 1e11
-TRACKS_HEADER = "time,id,x,y\n"
-_TIME = Column("time", ("t", "timestamp"), unit="s")
-_X, _Y = Column("x", ("east",), unit="m"), Column("y", ("north",), unit="m")
+TIME = Column("time", ("t", "timestamp"), unit="s")
+X, Y = Column("x", ("east",), unit="m"), Column("y", ("north",), unit="m")
 _SENSOR = Column("sensor", ("sensor id", "sensor name"), required=False)
-_ID = Column("id", ("track id", "object id", "track", "object"))
 _ONLY_SENSOR = "sensor"
 
 
@@ -34,15 +31,15 @@ def read_scans(path: Path, sensors: Sequence[str] | None = None) -> list[Recorde
 
     `sensors` are the names allowed, if known. With only one sensor its column may be left out.
     """
-    table = read_table(path, [_TIME, _SENSOR, _X, _Y])
+    table = read_table(path, [TIME, _SENSOR, X, Y])
     if not len(table):
         raise InputError(f"{path}: no scans under the header. Add rows of time,sensor,x,y.")
-    times = _times(table)
+    times = read_times(table)
     backwards = np.flatnonzero(np.diff(times) < 0) + 1
     if len(backwards):
         raise table.error("time", backwards, "earlier than the row above. Sort the rows by time.")
     names = _sensor_names(table, sensors)
-    points = _points(table, allow_empty=True)
+    points = read_points(table, allow_empty=True)
     empty = (table.text("x") == "") & (table.text("y") == "")
     for axis, name in enumerate("xy"):
         unknown = np.flatnonzero(np.isnan(points[:, axis]) & ~empty)
@@ -64,31 +61,7 @@ def typical_step_s(scans: Sequence[RecordedScan]) -> float:
     return float(np.median(gaps_s)) if len(gaps_s) else 1.0
 
 
-def read_frames(path: Path) -> dict[float, tuple[NDArray[np.str_], Floats]]:
-    """Read `time,id,x,y` as the ids and positions at each time, rounded to the millisecond."""
-    table = read_table(path, [_TIME, _ID, _X, _Y])
-    if not len(table):
-        return {}
-    ids, points = table.text("id"), _points(table, allow_empty=False)
-    if (ids == "").any():
-        raise table.error("id", np.flatnonzero(ids == ""), "but every row needs an id. Fill it in.")
-    times = np.array([round(time_s, 3) for time_s in _times(table).tolist()])
-    by_id = np.lexsort((ids, times))
-    repeats = by_id[1:][(np.diff(times[by_id]) == 0) & (ids[by_id][1:] == ids[by_id][:-1])]
-    if len(repeats):
-        raise table.error("id", np.sort(repeats), "already given for this millisecond. Remove one row.")
-    order: Ints = np.argsort(times, kind="stable")
-    frames = np.split(order, np.flatnonzero(np.diff(times[order])) + 1)
-    return {float(times[rows[0]]): (ids[rows], points[rows]) for rows in frames}
-
-
-def format_tracks(time_s: float, tracks: Tracks, decimals: int) -> str:
-    """Rows to go under TRACKS_HEADER."""
-    rows = zip(tracks.id.tolist(), tracks.mean[:, :2].tolist(), strict=True)
-    return "".join(f"{time_s},{name},{x:.{decimals}f},{y:.{decimals}f}\n" for name, (x, y) in rows)
-
-
-def _times(table: Table) -> Floats:
+def read_times(table: Table) -> Floats:
     times = table.numbers("time")
     too_large = np.flatnonzero(np.abs(times) > MAX_TIME_S)
     if len(too_large):
@@ -96,7 +69,7 @@ def _times(table: Table) -> Floats:
     return times
 
 
-def _points(table: Table, allow_empty: bool) -> Floats:
+def read_points(table: Table, allow_empty: bool) -> Floats:
     points = np.column_stack([table.numbers(name, allow_empty) for name in "xy"])
     for axis, name in enumerate("xy"):
         too_far = np.flatnonzero(np.abs(points[:, axis]) > MAX_COORDINATE_M)

@@ -1,20 +1,16 @@
 """`covey track` and `covey score`: the aircraft's tracker and the simulator's scorer, on files."""
 
-import gzip
 import json
 import math
-import os
-import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
+from covey.commands.outputs import check_outputs, say, writing
 from uav_core.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,51 +35,23 @@ def track(
     for option, value, choices in (("--method", method, METHODS), ("--format", format, FORMATS)):
         if value.lower() not in choices:
             raise InputError(f"{option} {value}: not available. Use {' or '.join(choices)}.")
-    _check_outputs({"the detections": file, "--model": model}, {"--out": out, "--stats": stats})
+    check_outputs({"the detections": file, "--model": model}, {"--out": out, "--stats": stats})
     scans, settings = _read_inputs(file, model)
-    with _writing(out) as stream:
+    with writing(out) as stream:
         figures = _run(scans, settings, stream)
     if stats:
-        with _writing(stats) as stream:
+        with writing(stats) as stream:
             print(json.dumps(figures), file=stream)
-    _say(f"Wrote {out}: {figures['tracks']:,} tracks from {len(scans):,} scans.")
+    say(f"Wrote {out}: {figures['tracks']:,} tracks from {len(scans):,} scans.")
     if figures["dropped_detections"]:
-        _say(f"Left out {figures['dropped_detections']:,} detections that were too crowded to tell apart.")
+        say(f"Left out {figures['dropped_detections']:,} detections that were too crowded to tell apart.")
     if figures["dropped_tracks"]:
-        _say(f"Dropped {figures['dropped_tracks']:,} of the least likely tracks, over the limit on tracks.")
+        say(f"Dropped {figures['dropped_tracks']:,} of the least likely tracks, over the limit on tracks.")
     if figures["detections_outside_region"]:
-        _say(
+        say(
             f"{figures['detections_outside_region']:,} detections lie well outside the region in {model}, "
             "where tracks end. Widen the region to follow them."
         )
-
-
-def score(
-    truth: Annotated[Path, typer.Argument(help="True positions: time,id,x,y in seconds and metres.")],
-    tracks: Annotated[Path, typer.Argument(help="Tracks, with the same columns.")],
-    cutoff: Annotated[float, typer.Option(help="Metres beyond which a track does not match.")] = 10.0,
-) -> None:
-    """Print GOSPA, its parts, OSPA and identity switches as JSON."""
-    from mot_tracker.files import read_frames
-    from mot_tracker.metrics import score_run
-
-    if not 0 < cutoff <= 1e9:
-        raise InputError(f"--cutoff {cutoff}: not a distance. Give metres, above 0 and up to 1e9.")
-    real, found, nothing = read_frames(truth), read_frames(tracks), ((), ())
-    if not real:
-        _say(f"{truth} has no rows, so every track counts as false.")
-    elif found and not real.keys() & found.keys():
-        _say(f"{truth} and {tracks} have no time in common, so nothing matches. Use one clock for both.")
-    steps = ((real.get(time_s, nothing), found.get(time_s, nothing)) for time_s in sorted({*real, *found}))
-    try:
-        result = score_run(steps, cutoff)
-    except ValueError as error:
-        raise InputError(f"{truth} and {tracks}: {error}. Lower --cutoff.") from None
-    print(json.dumps({name: round(value, 6) for name, value in asdict(result).items()}))
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 def _read_inputs(file: Path, model_file: Path | None) -> tuple[list["RecordedScan"], "Model"]:
@@ -102,15 +70,16 @@ def _read_inputs(file: Path, model_file: Path | None) -> tuple[list["RecordedSca
     scans = read_scans(file)
     model = estimate_model(scans)
     text = yaml.safe_dump(model.model_dump(exclude_none=True), sort_keys=False, default_flow_style=None)
-    _say(f"No --model, so using this one, estimated from {file}. Save and edit it to do better.\n\n{text}")
+    say(f"No --model, so using this one, estimated from {file}. Save and edit it to do better.\n\n{text}")
     return scans, model
 
 
 def _run(scans: Sequence["RecordedScan"], model: "Model", out: IO[str]) -> dict[str, float]:
     """Write the reported tracks after each time's last scan, and return the figures for --stats."""
     from mot_tracker import warm_up
-    from mot_tracker.files import TRACKS_HEADER, format_tracks, typical_step_s
+    from mot_tracker.files import typical_step_s
     from mot_tracker.model import RegionTracker
+    from mot_tracker.track_files import TRACKS_HEADER, format_tracks
 
     warm_up()
     tracker = RegionTracker(model, typical_step_s(scans))
@@ -134,38 +103,3 @@ def _run(scans: Sequence["RecordedScan"], model: "Model", out: IO[str]) -> dict[
         "dropped_tracks": tracker.tracker.dropped_tracks,
         "detections_outside_region": sum(model.count_outside(scan.sensor, scan.points) for scan in scans),
     }
-
-
-def _check_outputs(inputs: dict[str, Path | None], outputs: dict[str, Path | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would destroy another file."""
-    taken = {name: path for name, path in inputs.items() if path}
-    for option, path in outputs.items():
-        if path is None:
-            continue
-        for name, other in taken.items():
-            if _same_file(path, other):
-                raise InputError(f"{option} {path}: this is the same file as {name}. Choose another name.")
-        if os.path.isdir(path):
-            raise InputError(f"{option} {path}: this is a folder. Name a file in it.")
-        if not os.path.isdir(path.parent):
-            raise InputError(
-                f"{option} {path}: there is no folder {path.parent}. Create it, or choose another."
-            )
-        if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
-            raise InputError(f"{option} {path}: no permission to write here. Choose another place.")
-        taken[option] = path
-
-
-def _same_file(a: Path, b: Path) -> bool:
-    if os.path.exists(a) and os.path.exists(b):
-        return os.path.samefile(a, b)
-    return os.path.realpath(a) == os.path.realpath(b)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[IO[str]]:
-    try:
-        with gzip.open(path, "wt") if path.suffix.lower() == ".gz" else path.open("w") as stream:
-            yield stream
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None

@@ -1,0 +1,1 @@
+"""Boxes in video: MOTChallenge and KITTI."""

@@ -1,0 +1,89 @@
+"""The CSV files of tracks and of truth: `time,id,x,y`, and for tracks optionally how sure each is."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mot_tracker.arrays import Floats, Ints
+from mot_tracker.files import TIME, X, Y, read_points, read_times
+from mot_tracker.tracks import Tracks
+from uav_core.errors import InputError
+from uav_core.tables import Column, Table, read_table
+
+TRACKS_HEADER = "time,id,x,y\n"
+FULL_HEADER = "time,id,x,y,vx,vy,var_x,cov_xy,var_y,existence\n"
+_ID = Column("id", ("track id", "object id", "track", "object"))
+_SPREAD = ("var_x", "cov_xy", "var_y")
+_MAX_VARIANCE_M2 = 1e30
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Positions:
+    """A file's rows, or those of one time."""
+
+    id: NDArray[np.str_]
+    xy: Floats  # (n, 2)
+    covariance: Floats | None = None  # (n, 2, 2)
+    existence: Floats | None = None
+
+    def take(self, rows: Ints | slice) -> "Positions":
+        if self.covariance is None or self.existence is None:
+            return Positions(self.id[rows], self.xy[rows])
+        return Positions(self.id[rows], self.xy[rows], self.covariance[rows], self.existence[rows])
+
+
+NO_POSITIONS = Positions(np.empty(0, np.str_), np.empty((0, 2)), np.empty((0, 2, 2)), np.empty(0))
+
+
+def read_frames(path: Path, uncertainty: bool = False) -> dict[float, Positions]:
+    """The rows at each time, rounded to the millisecond; with `uncertainty`, its columns too if present."""
+    optional = [Column(name, required=False) for name in (*_SPREAD, "existence")] if uncertainty else []
+    table = read_table(path, [TIME, _ID, X, Y, *optional])
+    if not len(table):
+        return {}
+    ids, points = table.text("id"), read_points(table, allow_empty=False)
+    if (ids == "").any():
+        raise table.error("id", np.flatnonzero(ids == ""), "but every row needs an id. Fill it in.")
+    stated, which = np.unique(read_times(table), return_inverse=True)
+    times = np.array([round(time_s, 3) for time_s in stated.tolist()])[which]
+    order = np.argsort(times, kind="stable")
+    rows, times = Positions(ids, points, *_uncertainty(table)).take(order), times[order]
+    edges = [0, *(np.flatnonzero(np.diff(times)) + 1).tolist(), len(times)]
+    frames = {}
+    for start, end in pairwise(edges):
+        frame = frames[float(times[start])] = rows.take(slice(start, end))
+        if len(set(frame.id.tolist())) < end - start:
+            repeats = np.delete(order[start:end], np.unique(frame.id, return_index=True)[1])
+            raise table.error("id", repeats, "already given for this millisecond. Remove one row.")
+    return frames
+
+
+def format_tracks(time_s: float, tracks: Tracks, decimals: int, full: bool = False) -> str:
+    """Rows to go under TRACKS_HEADER, or if `full` under FULL_HEADER."""
+    position = f",%.{decimals}f,%.{decimals}f"
+    row, columns = f"{time_s},%d{position}", [tracks.id, *tracks.mean.T[:2]]
+    if full:
+        row += position + ",%.9g,%.9g,%.9g,%.6f"
+        columns += [*tracks.mean.T[2:], *tracks.covariance[:, (0, 0, 1), (0, 1, 1)].T, tracks.existence]
+    return "".join(map(f"{row}\n".__mod__, zip(*[column.tolist() for column in columns], strict=True)))
+
+
+def _uncertainty(table: Table) -> tuple[Floats | None, Floats | None]:
+    """With no `cov_xy` the errors are uncorrelated, and with no `existence` every track is certain."""
+    if not any(name in table for name in _SPREAD):
+        return None, None
+    if not ("var_x" in table and "var_y" in table):
+        raise InputError(f"{table.path}:{table.header_line}: a covariance needs var_x and var_y. Add both.")
+    xx, xy, yy = (table.numbers(name) if name in table else np.zeros(len(table)) for name in _SPREAD)
+    for name, variance in (("var_x", xx), ("var_y", yy)):
+        if len(wrong := np.flatnonzero((variance < 1 / _MAX_VARIANCE_M2) | (variance > _MAX_VARIANCE_M2))):
+            raise table.error(name, wrong, "not a usable variance. Give square metres, above 0.")
+    if len(wrong := np.flatnonzero(np.abs(xy) >= np.sqrt(xx * yy))):
+        raise table.error("cov_xy", wrong, "too large for the variances beside it. Correct it.")
+    existence = table.numbers("existence") if "existence" in table else np.ones(len(table))
+    if len(wrong := np.flatnonzero((existence < 0) | (existence > 1))):
+        raise table.error("existence", wrong, "not a probability. Give a number from 0 to 1.")
+    return np.column_stack([xx, xy, xy, yy]).reshape(-1, 2, 2), existence
