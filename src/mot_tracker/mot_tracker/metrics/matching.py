@@ -50,7 +50,7 @@ def best_pairs(cost: Floats) -> tuple[Ints, Ints]:
 def clusters(
     i: Ints, j: Ints, cost: Floats, unlisted: float
 ) -> tuple[Mask, Iterator[tuple[Ints, Ints, Floats]]]:
-    """Which listed pairs (i, j) have no rival, and for each cluster of the rest its rows, columns and costs."""
+    """Which listed pairs (i, j) have no rival, and each cluster of the rest as rows, columns and costs."""
     if np.bincount(i).max(initial=0) <= 1 and np.bincount(j).max(initial=0) <= 1:
         return np.ones(len(i), np.bool_), iter(())
     n, nodes = i.max() + 1, i.max() + j.max() + 2
