@@ -82,9 +82,10 @@ def make_neighbours():
         bid=0.0,
         response=0,
         alarms=0,
+        drift_m=0.0,
     ):
         stamp_ns, velocity_mps = round(time_s * 1e9), np.array(velocity_mps, float)
-        values = stamp_ns, velocity_mps, battery, mode, task, bid, response, alarms
+        values = stamp_ns, velocity_mps, battery, mode, task, bid, response, alarms, drift_m
         each = [np.array([value] * len(at)) for value in values]
         return Neighbours(np.array(list(at)), each[0], np.array(list(at.values()), float), *each[1:])
 

@@ -56,8 +56,8 @@ def test_a_multirotor_keeps_its_speed_climb_and_bank_limits(aloft):
 def test_when_its_command_expires_a_multirotor_stops_and_a_fixed_wing_loiters(aloft):
     coast(quad := aloft(QUAD), 20, (10, 0, 0), life_s=5)
     assert_allclose(quad.velocity_mps, 0, atol=1e-3)
-    path_m = coast(aloft(PLANE), 150, centre_m=(400, 0, 80), life_s=1)[-200:]
-    assert_allclose(np.linalg.norm(path_m - (400, 0, 80), axis=1), 120, atol=3)
+    path_m = coast(aloft(PLANE), 30, centre_m=(-120, 0, 50), life_s=1)[-75:]
+    assert_allclose(np.linalg.norm(path_m - (-120, 0, 50), axis=1), 120, atol=3)
 
 
 def test_a_hover_lasts_the_endurance_and_then_strikes_the_ground(aloft):

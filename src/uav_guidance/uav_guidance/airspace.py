@@ -25,7 +25,8 @@ class Spacing:
     above_m: float  # ...unless this far above or below it
     level_gap_m: float
     column_radius_m: float
-    fence_room_m: float  # needed between a route and the fence
+    fence_room_m: float  # needed between a home and the fence
+    route_margin_m: float  # kept by a route from the fence, keep-outs and obstacles
 
     @staticmethod
     def of(airframe: Airframe, separation_m: float) -> "Spacing":
@@ -39,6 +40,7 @@ class Spacing:
             level_gap_m,
             max(1.5 * turn_m, 4.0),
             margin_m + max(3.5 * turn_m, 1.5 * airframe.cruise_speed_mps),
+            margin_m + max(turn_m / 2, 4.0),
         )
 
     @property

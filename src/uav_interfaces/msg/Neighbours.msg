@@ -10,3 +10,4 @@ int64[] task
 float64[] bid
 int64[] response  # SafetyStatus's
 int64[] alarms
+float64[] drift_m  # Pose's

@@ -24,8 +24,9 @@ class Kind(IntEnum):
 BEACON = np.dtype([
     ("aircraft", "u1"), ("stamp_ns", "<u4"), ("position_m", "<f4", 3), ("velocity_mps", "<f2", 3),
     ("battery", "<f2"), ("mode", "u1"), ("task", "<i8"), ("bid", "<f4"), ("response", "u1"), ("alarms", "u1"),
+    ("drift_m", "<f2"),
 ])  # fmt: skip
-_pack_beacon = struct.Struct("<BI3f3eeBqfBB").pack
+_pack_beacon = struct.Struct("<BI3f3eeBqfBBe").pack
 ROWS = {
     Kind.SIGHTING: np.dtype([
         ("find", "<i8"), ("found_ns", "<u4"), ("seen_ns", "<u4"), ("position_m", "<f4", 2),
@@ -69,6 +70,7 @@ def pack_beacon(aircraft: int, pose: Pose, goal: Goal, safety: SafetyStatus) -> 
         goal.bid,
         safety.response,
         safety.alarms,
+        pose.drift_m,
     )
 
 

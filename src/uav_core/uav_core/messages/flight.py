@@ -144,3 +144,4 @@ class Neighbours:
     bid: Floats
     response: Integers  # SafetyStatus's
     alarms: Integers
+    drift_m: Floats  # Pose's
