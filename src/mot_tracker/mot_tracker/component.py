@@ -5,8 +5,6 @@ probability of each class. What only wide rows and polar sensors need is in kern
 that the plain case stays short.
 """
 
-import math
-
 from mot_tracker import acceleration, detections, polar
 from mot_tracker import gaussian as gauss
 from mot_tracker.arrays import Floats
@@ -144,6 +142,3 @@ def begin(table: Floats, j: int, sigmas: tuple[float, float], out: Floats, at: i
 def spread_m2(rows: Floats, i: int) -> float:
     pp = gauss.load(rows, i).pp
     return pp[0] + pp[3]
-
-
-ANY_DISTANCE = math.inf

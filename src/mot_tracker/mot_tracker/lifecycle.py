@@ -31,6 +31,13 @@ def take(records: Records, order: Ints) -> Records:
     return records[0].take(order, 1), records[1].take(order, 1)
 
 
+def hand_over(records: Records, rows: Ints) -> Records:
+    """The records of tracks that take the states of these rows, and keep their own ids and ages."""
+    counts, values = take(records, rows)
+    counts[ID], values[FIRST_SEEN_S] = records[0][ID], records[1][FIRST_SEEN_S]
+    return counts, values
+
+
 @inlined
 def fresh_existence(table: Floats, j: int) -> float:
     """Of a new track, if no other explains detection j."""

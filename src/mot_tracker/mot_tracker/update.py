@@ -1,5 +1,7 @@
 """The measurement update of mixtures, given association probabilities from any method."""
 
+import math
+
 import numpy as np
 
 from mot_tracker import component
@@ -24,7 +26,7 @@ def _correct_bank(
     for mode in range(k):
         total = 0.0
         for c in range(start[i] + mode, start[i + 1], k):
-            fit = weight[c] * component.likelihood(rows, c, table, j, component.ANY_DISTANCE)
+            fit = weight[c] * component.likelihood(rows, c, table, j, math.inf)
             if total == 0.0 or fit > _NEGLIGIBLE * total:
                 component.correct(rows, c, table, j, out_rows, spare if total else at + mode)
                 if total:

@@ -16,6 +16,11 @@ _MAX_ROUNDS = 100
 _TOLERANCE = 1e-2  # a message that changes by less than this share wakes nobody
 
 
+def unclaimed(detection: Ints, probability: Floats, detection_count: int) -> Floats:
+    """The last of `Marginals`, from the first."""
+    return np.maximum(1.0 - np.bincount(detection, probability, detection_count), 0.0, dtype=np.float64)
+
+
 @kernel
 def _by_detection(pairs: Pairs, detection_count: int) -> tuple[Ints, Ints, Ints]:
     """Where each detection's pairs start, and in that order each pair's index and track."""
@@ -94,7 +99,7 @@ def associate(pairs: Pairs, ratio: Floats, unseen: Floats, detection_count: int)
     track's chance of being detected stays true, but is divided among its detections as if all
     weights were raised to the power 1.5, which favours the joint events that keep tracks apart.
     """
-    probability, missed, unclaimed = propagate_beliefs(pairs, ratio, unseen, detection_count, _TOLERANCE)
+    probability, missed, left = propagate_beliefs(pairs, ratio, unseen, detection_count, _TOLERANCE)
     sharp_ratio, sharp_unseen = ratio * np.sqrt(ratio), unseen * np.sqrt(unseen)
     sharper = propagate_beliefs(pairs, sharp_ratio, sharp_unseen, detection_count, _TOLERANCE)[0]
     pair_start = pairs[0]
@@ -104,4 +109,4 @@ def associate(pairs: Pairs, ratio: Floats, unseen: Floats, detection_count: int)
             detected, total = detected + probability[pair], total + sharper[pair]
         for pair in range(pair_start[i], pair_start[i + 1]):
             probability[pair] = sharper[pair] / total * detected
-    return probability, missed, unclaimed
+    return probability, missed, left

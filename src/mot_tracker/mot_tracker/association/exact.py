@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_tracker.arrays import Floats, Ints, Mask
-from mot_tracker.association.beliefs import Marginals, propagate_beliefs
+from mot_tracker.association.beliefs import Marginals, propagate_beliefs, unclaimed
 from mot_tracker.gating import Pairs
 from uav_core.kernels import inlined, kernel
 
@@ -85,7 +85,7 @@ def solve_small_clusters(choices: Choices) -> Solution:
     bounds, members, bit = _clusters(choices)
     mask, wanted_later = np.zeros(len(weight), np.int64), np.zeros(n, np.int64)
     edges, nodes = np.empty((MAX_EDGES, 4), np.int64), np.empty((MAX_EDGES + 1, 2), np.int64)
-    flows, slots = np.empty((MAX_EDGES + 1, 4)), np.zeros(_SLOTS, np.int32)
+    flows, slots = np.empty((MAX_EDGES + 1, 4)), np.zeros(_SLOTS, np.int64)
     for cluster in range(n):
         wanted, fits = 0, bounds[cluster] < bounds[cluster + 1]
         for place in range(bounds[cluster + 1] - 1, bounds[cluster] - 1, -1):
@@ -199,4 +199,4 @@ def joint_marginals(pairs: Pairs, ratio: Floats, unseen: Floats, detection_count
         loopy = propagate_beliefs(pairs, ratio, unseen, detection_count, 1e-3)
         probability = np.where(solved.repeat(np.diff(start)), probability, loopy[0])
         missed = np.where(solved, missed, loopy[1])
-    return probability, missed, np.maximum(1.0 - np.bincount(detection, probability, detection_count), 0.0)
+    return probability, missed, unclaimed(detection, probability, detection_count)

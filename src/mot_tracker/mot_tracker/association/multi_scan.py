@@ -35,7 +35,7 @@ def _links(choices: Choices, tracks: Ints) -> tuple[Ints, Ints, Ints]:
     links, latest, count = np.full(choices.uses.shape, -1), np.full(choices.detection_count, -1), 0
     for place, i in enumerate(tracks):
         for option in range(choices.start[i], choices.start[i + 1]):
-            for scan in range(links.shape[1]):
+            for scan in range(choices.uses.shape[1]):
                 j = choices.uses[option, scan]
                 if j >= 0:
                     if latest[j] < start[place]:

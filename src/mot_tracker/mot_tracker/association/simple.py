@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_tracker.arrays import Floats, Ints, Mask
-from mot_tracker.association.beliefs import Marginals
+from mot_tracker.association.beliefs import Marginals, unclaimed
 from mot_tracker.gating import Pairs, owners
 
 _DENSE_CELLS = 40_000  # below this the dense solver is the quicker
@@ -41,19 +41,19 @@ def nearest_neighbours(pairs: Pairs, ratio: Floats, unseen: Floats, missed: Floa
     probability = chosen * odds / (1.0 + odds)
     no_detection = np.ones(len(unseen))
     no_detection[track[chosen]] = 0.0
-    return probability, no_detection, 1.0 - np.bincount(detection, probability, m)
+    return probability, no_detection, unclaimed(detection, probability, m)
 
 
-def independent_marginals(
-    pairs: Pairs, ratio: Floats, unseen: Floats, established: Mask, m: int
-) -> Marginals:
-    """PDAF: each track takes no account of the others, but new ones get only what established ones leave."""
-    (track, detection), n = (owners(pairs), pairs[1]), len(unseen)
+def independent_marginals(pairs: Pairs, ratio: Floats, unseen: Floats, m: int) -> Marginals:
+    """PDAF: each track weighs its detections by itself.
 
-    def marginals(ratio: Floats) -> Marginals:
-        total = unseen + np.bincount(track, ratio, n)
-        odds = ratio / np.maximum(total[track] - ratio, unseen[track])
-        return ratio / total[track], unseen / total, 1.0 / (1.0 + np.bincount(detection, odds, m))
-
-    left = marginals(ratio * established[track])[2]
-    return marginals(np.where(established[track], ratio, ratio * left[detection]))
+    Nothing would keep two such filters off one object, so a detection in several gates goes to the
+    track that is surest of it.
+    """
+    track, detection, n = owners(pairs), pairs[1], len(unseen)
+    sureness, surest = ratio / (unseen + np.bincount(track, ratio, n))[track], np.zeros(m)
+    np.maximum.at(surest, detection, sureness)
+    ratio = ratio * (sureness == surest[detection])
+    total = unseen + np.bincount(track, ratio, n)
+    probability = ratio / total[track]
+    return probability, unseen / total, unclaimed(detection, probability, m)

@@ -5,12 +5,13 @@ share out detections. The caller owns the Poisson part and passes it in as each 
 """
 
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
-from mot_tracker import gaussian as gauss
 from mot_tracker import lifecycle, mixture
-from mot_tracker.arrays import Floats, Ints, Mask
+from mot_tracker.abreast import keep_order
+from mot_tracker.arrays import Floats, Ints
 from mot_tracker.association.beliefs import Marginals, associate
 from mot_tracker.association.exact import joint_marginals
 from mot_tracker.association.simple import independent_marginals, nearest_neighbours
@@ -18,32 +19,44 @@ from mot_tracker.gating import MAX_PAIRS
 from mot_tracker.lifecycle import Records
 from mot_tracker.methods.base import Evidence, GaussianFilter, Look
 from mot_tracker.mixture import Mixtures
-from mot_tracker.tracks import REPORTED_EXISTENCE, Tracks
+from mot_tracker.tracks import Tracks
 from mot_tracker.update import rows_needed, update_tracks
-from uav_core.kernels import kernel
 
-State = tuple[Mixtures, Records]
+
+class State(NamedTuple):
+    mixtures: Mixtures
+    records: Records
+    mean: Floats  # as reported
 
 
 class BernoulliFilter(GaussianFilter):
     hypotheses = MAX_PAIRS + 1, 1e-6  # the most that a track takes from one scan, and their least share
     merges = True  # into one Gaussian per mode
+    keeps_order = False  # see `abreast`
 
     @abstractmethod
     def associate(self, evidence: Evidence, m: int) -> Marginals: ...
 
     def start(self) -> State:
-        return self.no_mixtures(), lifecycle.no_records()
+        return State(self.no_mixtures(), lifecycle.no_records(), np.empty((0, 4)))
 
     def step(self, state: State, dt_s: float, look: Look) -> tuple[State, Tracks]:
-        state = self._update(state, dt_s, look)
-        tracks = self.report(*state)
+        mixtures, records, origin = self._update(state, dt_s, look)
+        tracks = self.report(mixtures, records)
+        # Classes and appearance say more about who is who than the order does.
+        if self.keeps_order and not (look.affinity or self.class_count):
+            rows = keep_order(tracks.existence, tracks.mean, tracks.covariance, origin, state.mean)
+            if len(rows):
+                mixtures, records = mixture.take(mixtures, rows), lifecycle.hand_over(records, rows)
+                tracks = self.report(mixtures, records)
         if len(tracks) > self.max_tracks:
-            return _take(state, tracks, self.likeliest(tracks.existence))
-        return state, tracks
+            rows = self.likeliest(tracks.existence)
+            mixtures, records = mixture.take(mixtures, rows), lifecycle.take(records, rows)
+            tracks = tracks.take(rows)
+        return State(mixtures, records, tracks.mean.copy()), tracks
 
-    def _update(self, state: State, dt_s: float, look: Look) -> State:
-        (mixtures, records), k, table = state, self.k, look.table
+    def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Ints]:
+        (mixtures, records, _), k, table = state, self.k, look.table
         least = records[1][lifecycle.LEAST_EXISTENCE]
         evidence = self.weigh(mixtures, records[0][lifecycle.ID], least, dt_s, look)
         predicted, undetected, unseen, pairs, _ = evidence
@@ -66,11 +79,7 @@ class BernoulliFilter(GaussianFilter):
             out,
         )
         records = lifecycle.carry_records(records, origin, detection, hit, table, look.first_id, look.time_s)
-        return (mixture.merge_banks(mixtures, k) if self.merges else mixtures), records
-
-
-def _take(state: State, tracks: Tracks, order: Ints) -> tuple[State, Tracks]:
-    return (mixture.take(state[0], order), lifecycle.take(state[1], order)), tracks.take(order)
+        return (mixture.merge_banks(mixtures, k) if self.merges else mixtures), records, origin
 
 
 class Pmb(BernoulliFilter):
@@ -80,7 +89,7 @@ class Pmb(BernoulliFilter):
     MeMBer", IEEE Trans. Aerospace and Electronic Systems, 2015.
     """
 
-    hypotheses, merges = (6, 0.02), False
+    hypotheses, merges, keeps_order = (6, 0.02), False, True
 
     def associate(self, evidence: Evidence, m: int) -> Marginals:
         return associate(evidence.pairs, evidence.ratio, evidence.unseen, m)
@@ -104,36 +113,7 @@ class Gnn(BernoulliFilter):
 
 
 class Pdaf(BernoulliFilter):
-    """One probabilistic data association filter per track; with several modes, the IMM-PDAF.
-
-    Nothing keeps two such filters off one object, so the younger of two that have met is deleted.
-    """
+    """One probabilistic data association filter per track; with several modes, the IMM-PDAF."""
 
     def associate(self, evidence: Evidence, m: int) -> Marginals:
-        established = evidence.predicted[1].reshape(-1, self.k).sum(axis=1) > REPORTED_EXISTENCE
-        return independent_marginals(evidence.pairs, evidence.ratio, evidence.unseen, established, m)
-
-    def step(self, state: State, dt_s: float, look: Look) -> tuple[State, Tracks]:
-        state, tracks = super().step(state, dt_s, look)
-        distinct = _distinct(tracks.detection, tracks.existence, tracks.mean, tracks.covariance)
-        return (state, tracks) if distinct.all() else _take(state, tracks, distinct.nonzero()[0])
-
-
-_SAME_OBJECT = 1.0  # squared Mahalanobis distance
-
-
-@kernel
-def _distinct(detection: Ints, existence: Floats, mean: Floats, covariance: Floats) -> Mask:
-    """False for a track that took the same detection as an older, sure one, and agrees with it."""
-    distinct, first = (
-        np.ones(len(detection), np.bool_),
-        np.full(detection.max() + 1 if len(detection) else 0, -1),
-    )
-    for i, j in enumerate(detection):
-        if j >= 0 and first[j] >= 0:
-            a, b = gauss.from_moments(mean, covariance, i), gauss.from_moments(mean, covariance, first[j])
-            position, velocity = gauss.separation2(a, b)
-            distinct[i] = position + velocity > _SAME_OBJECT
-        elif j >= 0 and existence[i] > REPORTED_EXISTENCE:
-            first[j] = i
-    return distinct
+        return independent_marginals(evidence.pairs, evidence.ratio, evidence.unseen, m)
