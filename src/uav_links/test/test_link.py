@@ -58,7 +58,7 @@ def test_a_neighbour_hears_an_aircrafts_place_and_claim(drive, talk, make_pose):
     assert {name: value.tolist() for name, value in flatten(heard).items()} == {
         "aircraft": [42], "stamp_ns": [10**9], "position_m": [1234.5, -6, 70], "velocity_mps": [3, 4, 0],
         "battery": [0.5], "mode": [FlightMode.WORK], "task": [2**50], "bid": [17],
-        "response": [0], "alarms": [0],
+        "response": [0], "alarms": [0], "drift_m": [0],
     }  # fmt: skip
 
 
