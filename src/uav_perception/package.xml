@@ -8,6 +8,8 @@
 
   <exec_depend>uav_core</exec_depend>
   <exec_depend>uav_geo</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

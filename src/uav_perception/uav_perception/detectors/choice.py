@@ -1,0 +1,63 @@
+"""A detector's settings, and the detector that they name."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from uav_core.columns import Array
+from uav_core.config import Settings
+
+if TYPE_CHECKING:
+    from uav_perception.detectors.spots import Spots
+
+# From a frame and its time in seconds. None means that the detector could not look.
+Detect = Callable[[Array, float], "Spots | None"]
+BUILT_IN = ("auto", "thermal", "colour", "motion")
+GREY_LEVELS = 1  # compression leaves this much colour in a grey picture
+
+
+class DetectorSettings(Settings):
+    kind: str = Field("auto", description="`thermal`, `colour`, `motion`, an `.onnx` file, or `auto`.")
+    size_px: float = Field(16.0, ge=4, le=1000, description="An object's length, for a built-in detector.")
+    threshold: float = Field(0.5, gt=0, lt=1, description="The least score that is reported.")
+    classes: str = Field("", description="A file of a model's class names, if the model has none.")
+    only: str = Field("", description="The model's classes to report, with commas between. Empty for all.")
+    tiled: bool = Field(True, description="Run a model on tiles as well as on the whole frame.")
+
+    @field_validator("kind")
+    @classmethod
+    def _is_known(cls, kind: str) -> str:
+        if kind.lower().endswith(".onnx"):
+            return kind
+        if (name := kind.lower().replace("color", "colour")) not in BUILT_IN:
+            raise ValueError(f"use {', '.join(BUILT_IN)} or an .onnx file")
+        return name
+
+
+def make_detector(settings: DetectorSettings) -> Detect:
+    if settings.kind not in BUILT_IN:
+        from uav_perception.detectors.network import NetworkDetector
+
+        only = [name.strip() for name in settings.only.split(",") if name.strip()]
+        classes = Path(settings.classes) if settings.classes else None
+        return NetworkDetector(Path(settings.kind), classes, only, settings.threshold, settings.tiled)
+
+    from uav_perception.detectors.colour import colour_anomalies
+    from uav_perception.detectors.motion import MotionDetector
+    from uav_perception.detectors.thermal import hot_spots
+
+    if settings.kind == "motion":
+        return MotionDetector(settings.size_px, settings.threshold)
+
+    def detect(frame: Array, time_s: float) -> "Spots":
+        thermal = settings.kind == "thermal" or (settings.kind == "auto" and _is_grey(frame))
+        return (hot_spots if thermal else colour_anomalies)(frame, settings.size_px, settings.threshold)
+
+    return detect
+
+
+def _is_grey(frame: Array) -> bool:
+    return frame.ndim == 2 or np.ptp(frame[::16, ::16], axis=2).mean() <= GREY_LEVELS
