@@ -16,8 +16,9 @@ from scipy.spatial import KDTree
 
 from mot_tracker.arrays import Floats, Mask
 from mot_tracker.detections import MAX_COORDINATE_M
-from mot_tracker.files import RecordedScan, typical_step_s
-from mot_tracker.model import Model, Region, Sensor
+from mot_tracker.files import typical_step_s
+from mot_tracker.model import Model, Region
+from mot_tracker.sensors import RecordedScan, Sensor
 
 _NEIGHBOURS = 3
 _MAX_SCANS, _MAX_POINTS = 300, 20_000  # sampled for each sensor
@@ -56,7 +57,7 @@ def estimate_model(scans: Sequence[RecordedScan]) -> Model:
         )
         objects = max(objects, per_scan * fit.real_share / fit.detection_probability)
         speeds += [] if fit.speed_mps is None else [fit.speed_mps]
-    step_s, sigma_m = typical_step_s(scans), max(sensor.sigma for sensor in sensors.values())
+    step_s, sigma_m = typical_step_s(scans), max(sensor.sigma or 0.0 for sensor in sensors.values())
     max_speed = min(2.0 * float(np.median(speeds)) if speeds else 10.0 * sigma_m / step_s, 1e6)
     margin_m = max(0.02 * side_m, 10.0 * sigma_m)
     low, high = np.clip(

@@ -45,7 +45,7 @@ def positions(rows: Floats) -> tuple[Floats, Floats]:
 
 
 @inlined
-def _share_between(low: float, high: float, mean: float, variance: float) -> float:
+def share_between(low: float, high: float, mean: float, variance: float) -> float:
     margin = min(mean - low, high - mean)
     if margin > 0.0 and margin * margin > 16.0 * variance:
         return 1.0
@@ -58,8 +58,8 @@ def survive(weight: Floats, rows: Floats, survival: float, region: Floats) -> No
     """Scale weights in place by the chance of living on inside [west, east, south, north]."""
     for c in range(len(weight)):
         g = gauss.load(rows, c)
-        weight[c] *= survival * _share_between(region[0], region[1], g.position[0], g.pp[0])
-        weight[c] *= _share_between(region[2], region[3], g.position[1], g.pp[3])
+        weight[c] *= survival * share_between(region[0], region[1], g.position[0], g.pp[0])
+        weight[c] *= share_between(region[2], region[3], g.position[1], g.pp[3])
 
 
 @kernel

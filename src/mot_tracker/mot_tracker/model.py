@@ -1,29 +1,18 @@
-"""The model file: fixed sensors that each see all of one rectangle, and the objects in it."""
+"""The model file: a rectangle, the sensors that watch it, and how its objects come, go and move."""
 
 import math
-from typing import Annotated
+from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from pydantic import AfterValidator, Field
+from pydantic import Field, model_validator
 
 from mot_tracker.arrays import Floats
-from mot_tracker.detections import MAX_COORDINATE_M
+from mot_tracker.grid import Box
 from mot_tracker.motion import Mode, Motion
-from mot_tracker.scan import Scan
-from mot_tracker.tracker import Tracker
-from mot_tracker.tracks import Tracks
+from mot_tracker.sensors import Limits, RecordedScan, Sensor
 from uav_core.config import Settings
 
-
-def _rising(limits: tuple[float, float]) -> tuple[float, float]:
-    if not limits[1] - limits[0] >= 1e-6:
-        raise ValueError("must be [low, high]. Put the smaller number first")
-    return limits
-
-
-Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE_M, le=MAX_COORDINATE_M)]
-Limits = Annotated[tuple[Coordinate, Coordinate], AfterValidator(_rising)]
+MAX_MODES, MAX_CLASSES = 16, 100
 
 
 class Region(Settings):
@@ -31,16 +20,35 @@ class Region(Settings):
     y: Limits
 
     @property
+    def box(self) -> Box:
+        return *self.x, *self.y
+
+    @property
     def area_m2(self) -> float:
         return (self.x[1] - self.x[0]) * (self.y[1] - self.y[0])
 
+    def furthest_m(self, x: float, y: float) -> float:
+        return math.hypot(max(x - self.x[0], self.x[1] - x), max(y - self.y[0], self.y[1] - y))
 
-class Sensor(Settings):
-    sigma: float = Field(ge=1e-6, le=1e6)  # m, per axis
-    detection_probability: float = Field(gt=0, le=1)
-    clutter_per_scan: float = Field(ge=0, le=1e9)
-    period: float | None = Field(default=None, gt=0)  # s; descriptive, since scans carry their own times
-    offset: float | None = None
+
+class ModeSettings(Settings):
+    kind: Literal["constant_velocity", "constant_acceleration", "coordinated_turn", "stopped"]
+    noise: float | None = Field(default=None, ge=0, le=1e9)
+    turn_rate_dps: float | None = Field(default=None, ge=-1e3, le=1e3)  # clockwise
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.kind == "coordinated_turn") != (self.turn_rate_dps is not None):
+            raise ValueError("must have a turn_rate_dps if its kind is coordinated_turn, and not otherwise")
+        return self
+
+    def mode(self, motion_noise: float) -> Mode:
+        if self.kind == "stopped":
+            return Mode.stopped() if self.noise is None else Mode.stopped(self.noise)
+        noise = motion_noise if self.noise is None else self.noise
+        if self.kind == "constant_acceleration":
+            return Mode.constant_acceleration(noise)
+        return Mode.coordinated_turn(-math.radians(self.turn_rate_dps or 0.0), noise)
 
 
 class Model(Settings):
@@ -48,52 +56,45 @@ class Model(Settings):
     sensors: dict[str, Sensor] = Field(min_length=1)
     motion_noise: float = Field(ge=0, le=1e9)  # m²/s³
     max_speed: float = Field(ge=0, le=1e6)  # m/s
-    survival_probability: float = Field(gt=0, le=1)  # per scan time
+    survival_probability: float = Field(gt=0, le=1)  # over the typical gap between scan times
     births_per_scan: float = Field(ge=0, le=1e9)
     initial_count: float = Field(ge=0, le=1e9)
+    modes: dict[str, ModeSettings] | None = Field(default=None, min_length=1, max_length=MAX_MODES)
+    mode_time_s: float = Field(default=8.0, gt=0)
+    classes: tuple[str, ...] = Field(default=(), max_length=MAX_CLASSES)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not any(
+            "x" in sensor.measures or "bearing" in sensor.measures for sensor in self.sensors.values()
+        ):
+            raise ValueError("has no sensor that can start a track. Add one of positions or bearings")
+        if len({name.casefold() for name in self.classes}) < len(self.classes):
+            raise ValueError("names one of its classes twice. Remove the repeat")
+        return self
+
+    def named_modes(self) -> dict[str, Mode]:
+        """By default, a steady mode and a manoeuvring one around the stated noise."""
+        if self.modes is None:
+            return {"steady": Mode(self.motion_noise / 10), "manoeuvring": Mode(2 * self.motion_noise)}
+        return {name: settings.mode(self.motion_noise) for name, settings in self.modes.items()}
 
     def motion(self, step_s: float) -> Motion:
-        """A steady mode and a manoeuvring one around the stated noise, for scan times `step_s` apart."""
-        q, survival = self.motion_noise, self.survival_probability
+        """For scan times that are typically `step_s` apart."""
+        survival = self.survival_probability
         return Motion(
-            modes=(Mode(q / 10), Mode(2 * q)),
-            sojourn_s=8.0,
+            modes=tuple(self.named_modes().values()),
+            sojourn_s=self.mode_time_s,
             birth_speed_sigma_mps=0.36 * self.max_speed,  # per axis, for speeds of about half the top
             lifetime_s=-step_s / math.log(survival) if survival < 1 else math.inf,
         )
 
-    def count_outside(self, sensor_name: str, points: Floats) -> int:
-        """How many points (m, 2) lie further outside the region than the sensor's noise explains."""
-        low, high = np.transpose([self.region.x, self.region.y])
-        beyond_m = np.maximum(low - points, points - high)
-        return int((beyond_m > 5.0 * self.sensors[sensor_name].sigma).any(axis=1).sum())
+    def positions(self, scan: RecordedScan) -> Floats:
+        return self.sensors[scan.sensor].positions(scan)
 
-
-class RegionTracker:
-    """A Tracker for a Model, with a Poisson part that is uniform over the region."""
-
-    def __init__(self, model: Model, step_s: float, method: str = "pmb") -> None:
-        self.model = model
-        self.tracker = Tracker(
-            model.motion(step_s), method, late_s=0, region=(*model.region.x, *model.region.y)
-        )
-        self._undetected = model.initial_count
-
-    def update(self, time_s: float, sensor_name: str, points: ArrayLike) -> Tracks:
-        model, undetected = self.model, self._undetected
-        sensor, area_m2 = model.sensors[sensor_name], model.region.area_m2
-        if -math.inf < self.tracker.time_s < time_s:
-            undetected = undetected * model.survival_probability + model.births_per_scan
-        variance, detected = sensor.sigma**2, sensor.detection_probability
-        tracks = self.tracker.update(
-            Scan(
-                time_s,
-                points,
-                covariance=((variance, 0.0), (0.0, variance)),
-                detection_probability=detected,
-                clutter_density=sensor.clutter_per_scan / area_m2,
-                birth_density=undetected * detected / area_m2,
-            )
-        )
-        self._undetected = undetected * (1.0 - detected)
-        return tracks
+    def count_outside(self, scan: RecordedScan) -> int:
+        """How many detected positions lie further outside the region than the sensor's noise explains."""
+        sigma_m, (low, high) = self.sensors[scan.sensor].sigma, np.transpose([self.region.x, self.region.y])
+        if sigma_m is None:
+            return 0
+        return int((np.maximum(low - scan.points, scan.points - high) > 5.0 * sigma_m).any(axis=1).sum())

@@ -8,16 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mot_tracker.arrays import Floats, Ints
-from mot_tracker.files import TIME, X, Y, read_points, read_times
+from mot_tracker.columns import SPREAD, TIME, X, Y, read_covariances, read_numbers, read_shares, read_times
 from mot_tracker.tracks import Tracks
-from uav_core.errors import InputError
 from uav_core.tables import Column, Table, read_table
 
 TRACKS_HEADER = "time,id,x,y\n"
 FULL_HEADER = "time,id,x,y,vx,vy,var_x,cov_xy,var_y,existence\n"
 _ID = Column("id", ("track id", "object id", "track", "object"))
-_SPREAD = ("var_x", "cov_xy", "var_y")
-_MAX_VARIANCE_M2 = 1e30
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -40,11 +37,11 @@ NO_POSITIONS = Positions(np.empty(0, np.str_), np.empty((0, 2)), np.empty((0, 2,
 
 def read_frames(path: Path, uncertainty: bool = False) -> dict[float, Positions]:
     """The rows at each time, rounded to the millisecond; with `uncertainty`, its columns too if present."""
-    optional = [Column(name, required=False) for name in (*_SPREAD, "existence")] if uncertainty else []
+    optional = [*SPREAD, Column("existence", required=False)] if uncertainty else []
     table = read_table(path, [TIME, _ID, X, Y, *optional])
     if not len(table):
         return {}
-    ids, points = table.text("id"), read_points(table, allow_empty=False)
+    ids, points = table.text("id"), np.column_stack([read_numbers(table, name) for name in "xy"])
     if (ids == "").any():
         raise table.error("id", np.flatnonzero(ids == ""), "but every row needs an id. Fill it in.")
     stated, which = np.unique(read_times(table), return_inverse=True)
@@ -72,18 +69,8 @@ def format_tracks(time_s: float, tracks: Tracks, decimals: int, full: bool = Fal
 
 
 def _uncertainty(table: Table) -> tuple[Floats | None, Floats | None]:
-    """With no `cov_xy` the errors are uncorrelated, and with no `existence` every track is certain."""
-    if not any(name in table for name in _SPREAD):
+    """With no `existence` every track is certain."""
+    covariance = read_covariances(table)
+    if covariance is None:
         return None, None
-    if not ("var_x" in table and "var_y" in table):
-        raise InputError(f"{table.path}:{table.header_line}: a covariance needs var_x and var_y. Add both.")
-    xx, xy, yy = (table.numbers(name) if name in table else np.zeros(len(table)) for name in _SPREAD)
-    for name, variance in (("var_x", xx), ("var_y", yy)):
-        if len(wrong := np.flatnonzero((variance < 1 / _MAX_VARIANCE_M2) | (variance > _MAX_VARIANCE_M2))):
-            raise table.error(name, wrong, "not a usable variance. Give square metres, above 0.")
-    if len(wrong := np.flatnonzero(np.abs(xy) >= np.sqrt(xx * yy))):
-        raise table.error("cov_xy", wrong, "too large for the variances beside it. Correct it.")
-    existence = table.numbers("existence") if "existence" in table else np.ones(len(table))
-    if len(wrong := np.flatnonzero((existence < 0) | (existence > 1))):
-        raise table.error("existence", wrong, "not a probability. Give a number from 0 to 1.")
-    return np.column_stack([xx, xy, xy, yy]).reshape(-1, 2, 2), existence
+    return covariance, read_shares(table, "existence") if "existence" in table else np.ones(len(table))

@@ -81,11 +81,17 @@ class Tracker:
             _Step(Look(-math.inf, np.empty((0, detections.PLAIN)), 0.0, None, 0), "", self._filter.start())
         ]
         self._tracks: Tracks
+        self._of_last_scan: Tracks
         self._next_id, self._ids_in_order = 0, True
 
     @property
     def dropped_tracks(self) -> int:
         return self._filter.dropped_tracks
+
+    @property
+    def explained_detections(self) -> float:
+        """How many detections of the scan last given came from objects, in expectation."""
+        return float(self._of_last_scan.existence @ (self._of_last_scan.detection >= 0))
 
     def update(self, scan: Scan) -> Tracks:
         """The tracks at the newest time, given every scan so far, in whatever order they came.
@@ -118,6 +124,8 @@ class Tracker:
                 previous.state, dt_s if dt_s < math.inf else 0.0, step.look
             )
             previous = step
+            if step is new:
+                self._of_last_scan = tracks
         steps[place:] = redone
         self.late_scans += look.time_s < self.time_s
         self.time_s, self._next_id = previous.look.time_s, self._next_id + size

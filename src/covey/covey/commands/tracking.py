@@ -14,8 +14,8 @@ from covey.commands.outputs import check_outputs, say, writing
 from uav_core.errors import InputError
 
 if TYPE_CHECKING:
-    from mot_tracker.files import RecordedScan
     from mot_tracker.model import Model
+    from mot_tracker.sensors import RecordedScan
 
 METHODS = ("pmb",)
 FORMATS = ("csv",)
@@ -57,19 +57,20 @@ def track(
 def _read_inputs(file: Path, model_file: Path | None) -> tuple[list["RecordedScan"], "Model"]:
     import yaml
 
-    from mot_tracker.files import read_scans
+    from mot_tracker.files import read_scans, with_classes
     from mot_tracker.model import Model
     from uav_core.config import load_config
 
     if model_file:
         model, _ = load_config(model_file, Model)
-        return read_scans(file, list(model.sensors)), model
+        scans = read_scans(file, model)
+        return scans, with_classes(model, scans)
 
     from mot_tracker.estimation import estimate_model
 
     scans = read_scans(file)
-    model = estimate_model(scans)
-    text = yaml.safe_dump(model.model_dump(exclude_none=True), sort_keys=False, default_flow_style=None)
+    model = with_classes(estimate_model(scans), scans)
+    text = yaml.safe_dump(model.model_dump(exclude_defaults=True), sort_keys=False, default_flow_style=None)
     say(f"No --model, so using this one, estimated from {file}. Save and edit it to do better.\n\n{text}")
     return scans, model
 
@@ -78,19 +79,19 @@ def _run(scans: Sequence["RecordedScan"], model: "Model", out: IO[str]) -> dict[
     """Write the reported tracks after each time's last scan, and return the figures for --stats."""
     from mot_tracker import warm_up
     from mot_tracker.files import typical_step_s
-    from mot_tracker.model import RegionTracker
+    from mot_tracker.region_tracker import RegionTracker
     from mot_tracker.track_files import TRACKS_HEADER, format_tracks
 
     warm_up()
-    tracker = RegionTracker(model, typical_step_s(scans))
-    finest_m = min(sensor.sigma for sensor in model.sensors.values())
+    tracker = RegionTracker(model, typical_step_s(scans), late_s=0)
+    finest_m = min(sensor.sigma or sensor.range_sigma or 1.0 for sensor in model.sensors.values())
     decimals = max(3, 2 - math.floor(math.log10(finest_m)))
     cpu_s, ids = 0.0, set()
     out.write(TRACKS_HEADER)
     for time_s, simultaneous in groupby(scans, lambda scan: scan.time_s):
         for scan in simultaneous:
             started_s = time.process_time()
-            shown = tracker.update(time_s, scan.sensor, scan.points).reported()
+            shown = tracker.update(scan).reported()
             cpu_s += time.process_time() - started_s
         out.write(format_tracks(time_s, shown, decimals))
         ids.update(shown.id.tolist())
@@ -101,5 +102,5 @@ def _run(scans: Sequence["RecordedScan"], model: "Model", out: IO[str]) -> dict[
         "tracks": len(ids),
         "dropped_detections": tracker.tracker.dropped_detections,
         "dropped_tracks": tracker.tracker.dropped_tracks,
-        "detections_outside_region": sum(model.count_outside(scan.sensor, scan.points) for scan in scans),
+        "detections_outside_region": sum(model.count_outside(scan) for scan in scans),
     }

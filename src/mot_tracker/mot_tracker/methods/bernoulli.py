@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mot_tracker import lifecycle, mixture
+from mot_tracker import detections, lifecycle, mixture
 from mot_tracker.abreast import keep_order
 from mot_tracker.arrays import Floats, Ints
 from mot_tracker.association.beliefs import Marginals, associate
@@ -44,7 +44,7 @@ class BernoulliFilter(GaussianFilter):
         mixtures, records, origin = self._update(state, dt_s, look)
         tracks = self.report(mixtures, records)
         # Classes and appearance say more about who is who than the order does.
-        if self.keeps_order and not (look.affinity or self.class_count):
+        if self.keeps_order and not look.affinity and look.table.shape[1] <= detections.CLASSES:
             rows = keep_order(tracks.existence, tracks.mean, tracks.covariance, origin, state.mean)
             if len(rows):
                 mixtures, records = mixture.take(mixtures, rows), lifecycle.hand_over(records, rows)
