@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mot_tracker.fusion import fuse
-from mot_tracker.motion import Mode, Motion, predict
+from mot_tracker.motion import Mode, Motion
 from mot_tracker.scan import Scan
 from mot_tracker.tracker import MAX_DETECTIONS_PER_SPOT, Tracker
 
@@ -13,6 +12,4 @@ def warm_up(method: str = "pmb") -> None:
     tracker = Tracker(Motion((mode,), sojourn_s=1.0, birth_speed_sigma_mps=1.0), method)
     points = np.outer(np.arange(MAX_DETECTIONS_PER_SPOT + 1), [100.0, 0.0])
     for time_s in (0.0, 1.0):
-        tracks = tracker.update(Scan(time_s, points, np.eye(2), lambda mean, _: np.ones(len(mean)), 1.0, 1.0))
-    mean, covariance = predict(mode, tracks.mean, tracks.covariance, 1.0)
-    fuse(tracks.id, tracks.id, tracks.first_seen_s, tracks.existence, mean, covariance, 1.0, 1.0)
+        tracker.update(Scan(time_s, points, np.eye(2), lambda mean, _: np.ones(len(mean)), 1.0, 1.0))

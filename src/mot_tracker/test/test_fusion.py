@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.optimize import linear_sum_assignment
 
 from mot_tracker import fuse
+from mot_tracker.fusion.assignment import assign
 
 
 def fused(source, xy, sigma_m, bias_sigma_m=1.0, velocity=0.0):
@@ -22,7 +24,7 @@ def random_covariances(rng, n):
 def test_a_group_is_the_covariance_intersection_of_its_members():
     rng = np.random.default_rng(0)
     x, P = rng.normal(size=(3, 4)) + np.array([5e6, 4e5, 0, 0]), random_covariances(rng, 3)
-    result = fuse([0, 1, 2], [30, 20, 10], [1.0, 1.0, 2.0], [0.5, 0.9, 0.7], x, P, 2.0, 1e-6)
+    result = fuse([0, 1, 2], [30, 20, 10], [1.0, 1.0, 2.0], [0.5, 0.9, 0.7], x, P, 0.0, 1e-6)
     w = 1 / np.linalg.det(P[:, :2, :2])
     information = (w / w.sum())[:, None, None] * np.linalg.inv(P)
     expected = np.linalg.inv(information.sum(axis=0))
@@ -80,3 +82,40 @@ def test_no_tracks_fuse_to_none_and_nan_is_refused():
     assert fused([], np.empty((0, 2)), 1.0).covariance.shape == (0, 4, 4)
     with pytest.raises(ValueError, match="finite"):
         fused([0], [[np.nan, 0]], 1.0)
+
+
+def test_assignment_gains_as_much_as_scipys():
+    rng = np.random.default_rng(2)
+    for _ in range(300):
+        gains = rng.normal(1, 2, rng.integers(1, 9, 2))
+        gains *= rng.random(gains.shape) < 0.6
+        row, column = gains.nonzero()
+        start = np.searchsorted(row, np.arange(len(gains) + 1))
+        chosen = assign(start, column.copy(), gains[row, column], gains.shape[1])
+        chosen, best = chosen[chosen >= 0], gains.clip(0)[linear_sum_assignment(gains.clip(0), True)].sum()
+        assert len(set(column[chosen])) == len(chosen)
+        assert gains[row, column][chosen].sum() == pytest.approx(best)
+
+
+def test_biases_are_those_of_one_joint_least_squares_fit():
+    rng = np.random.default_rng(3)
+    source, thing = np.array([0, 0, 0, 1, 1, 1, 2, 2]), np.array([0, 1, 2, 1, 2, 3, 3, 4])
+    sigma_m = rng.uniform(0.5, 2, 8)
+    xy = 100.0 * thing[:, None] + rng.normal(0, 3, (3, 2))[source] + rng.normal(0, 0.5, (8, 2))
+    design = np.hstack([np.eye(3)[source], np.eye(5)[thing]]) / sigma_m[:, None]
+    seen = np.vstack([xy / sigma_m[:, None], np.zeros((3, 2))])
+    expected = np.linalg.lstsq(np.vstack([design, np.eye(3, 8) / 3.0]), seen, rcond=None)[0]
+    assert_allclose(fused(source, xy, sigma_m, 3.0).bias, expected[source], atol=1e-3)
+
+
+def test_a_bias_wider_than_a_lane_pairs_no_car_with_its_neighbour():
+    cars = np.array([(east, north) for east in (0, 17, 41, 60) for north in (0, 3.5)])
+    result = fused([0] * 8 + [1] * 8, np.vstack([cars, cars + np.array([2, 4])]), 0.5, 3.0)
+    assert result.group.tolist() == 2 * list(range(8))
+    assert_allclose(result.bias[[0, 8]], [[-1, -2], [1, 2]], atol=0.02)
+
+
+def test_thousands_of_tracks_in_one_spot_stay_one_to_a_source():
+    source = np.arange(3000) % 3
+    result = fused(source, np.random.default_rng(4).normal(size=(3000, 2)), 1.0)
+    assert len(set(zip(result.group, source, strict=True))) == 3000

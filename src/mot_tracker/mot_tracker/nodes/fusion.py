@@ -1,27 +1,34 @@
 """The fused picture, recomputed every second from each sender's newest tracks. It feeds no tracker.
 
 Senders give each track's last fix. One that has probably not moved since is shown there, with its small
-ellipse; any other is predicted. Tracks are matched in that form first. Those left alone then get a second
-chance with the cloud into which they may have wandered.
+ellipse; any other is predicted. Tracks are matched in that form first, with the GPS bias taken out of their
+covariances and estimated instead. Those left alone get a second chance with the cloud into which they may
+have wandered.
 """
 
-from functools import partial
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
-from mot_tracker import Fused, fuse, predict, warm_up
-from mot_tracker.nodes.models import STANDING, moving_mode
+from mot_tracker.fusion.intersection import intersect
+from mot_tracker.fusion.picture import ROUNDED_ONE, USABLE, first_unusable, match, number_groups
+from mot_tracker.nodes.continuity import Continuity
+from mot_tracker.nodes.forecast import forecast
+from mot_tracker.nodes.track_tables import NO_TRACKS, joined, select
 from uav_core import topics
-from uav_core.columns import Array, row_fields
 from uav_core.component import Component, on
 from uav_core.config import Settings
 from uav_core.equipment import Navigation, ObjectKind
+from uav_core.errors import MessageError
 from uav_core.identity import Identity
 from uav_core.messages import Mission, Tracks
+from uav_core.messages.sensing import check_columns, check_times
 from uav_geo.rings import from_rings
 
 MIN_MEMBER_EXISTENCE = 0.3  # a track less likely than this does not date its object's last sighting
-_COLUMNS = row_fields(Tracks)
+FORGET_LIFETIMES = 5.0  # of a sender's silence, after which under 1% of its objects remain
+MAX_BOOTS = 8  # of one sender, whose last tracks are kept
 
 
 class FusionParams(Settings):
@@ -38,11 +45,12 @@ class Fusion(Component[FusionParams]):
 
     def __init__(self, params: FusionParams) -> None:
         super().__init__(params)
-        self._moving = moving_mode(params.objects)
+        self.dropped: Counter[int] = Counter()  # messages, by sender
         self._object_density = 1e-5  # until a mission says
-        nothing = {name: np.zeros((0, *kind.shape[1:]), kind.dtype) for name, kind in _COLUMNS.items()}
-        self._newest = {(params.identity.id, params.identity.boot): Tracks(0, 0, 0, **nothing)}
-        warm_up()
+        self._newest: dict[tuple[int, int], Tracks] = {}
+        self._continuity = Continuity(params.identity, params.objects, params.navigation)
+        _check(NO_TRACKS, 0)  # these two compile the kernels
+        self._fuse([], 0)
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
@@ -52,64 +60,60 @@ class Fusion(Component[FusionParams]):
     @on(topics.LOCAL_TRACKS)
     @on(topics.PEER_TRACKS)
     def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
-        self._newest[tracks.sender, tracks.boot] = tracks
+        try:
+            _check(tracks, now_ns)
+        except MessageError as error:
+            self.dropped[tracks.sender] += 1
+            raise MessageError(
+                f"machine {tracks.sender}'s {error} ({self.dropped[tracks.sender]} so far)"
+            ) from error
+        key = tracks.sender, tracks.boot
+        if key not in self._newest:
+            boots = [other for other in self._newest if other[0] == tracks.sender]
+            if len(boots) == MAX_BOOTS:
+                del self._newest[min(boots)]
+        if tracks.stamp_ns >= self._newest.get(key, tracks).stamp_ns:
+            self._newest[key] = tracks
 
     def tick(self, now_ns: int) -> None:
-        objects, senders = self.params.objects, [tracks for _, tracks in sorted(self._newest.items())]
-        heard = Tracks(0, 0, 0, **{n: np.concatenate([getattr(s, n) for s in senders]) for n in _COLUMNS})
-        source = np.repeat(np.arange(len(senders)), [len(tracks.id) for tracks in senders])
-        silence_s = np.array([max(now_ns - tracks.stamp_ns, 0) * 1e-9 for tracks in senders])
-        existence = heard.existence * np.exp(-silence_s / objects.lifetime_s)[source]
-        age_s = np.maximum(now_ns - heard.seen_ns, 0) * 1e-9
-        moving = 1 - (1 - heard.moving) * np.exp(-age_s / objects.spell_s)
-        mean, likeliest, cloud = self._predict(heard, age_s, moving)
+        me, since_ns = self.params.identity, now_ns - FORGET_LIFETIMES * self.params.objects.lifetime_s * 1e9
+        senders = [
+            each for _, each in sorted(self._newest.items()) if len(each.id) and each.stamp_ns > since_ns
+        ]
+        picture = self._fuse(senders, now_ns) if senders else NO_TRACKS
+        self.publish(topics.FUSED_TRACKS, replace(picture, stamp_ns=now_ns, sender=me.id, boot=me.boot))
 
-        match = partial(fuse, source, heard.id, heard.born_ns * 1e-9, existence, mean)
-        beliefs = self.params.navigation.gps_bias_m, self._object_density
-        fused = match(likeliest, *beliefs)
-        alone = (np.bincount(fused.group)[fused.group] == 1) & (moving < 0.5)
-        if alone.any():
-            fused = match(np.where(alone[:, None, None], cloud, likeliest), *beliefs)
-        members = existence >= MIN_MEMBER_EXISTENCE
-        self.publish(
-            topics.FUSED_TRACKS, self._picture(fused, heard, mean, likeliest, moving, members, now_ns)
+    def _fuse(self, senders: list[Tracks], now_ns: int) -> Tracks:
+        params = self.params
+        heard, sender = joined(senders), np.arange(len(senders)).repeat([len(each.id) for each in senders])
+        # Counted from the fix, not from when it was heard, so that a repeat restores nothing.
+        survival = np.exp(np.minimum(heard.seen_ns - now_ns, 0) * (1e-9 / params.objects.lifetime_s))
+        np.minimum(heard.existence, survival, out=heard.existence)
+        if (current := self._continuity.current(heard)) is not None:
+            heard, sender = select(heard, current), sender[current]
+        ahead = forecast(heard, now_ns, params.objects, params.navigation)
+        beliefs = params.navigation.gps_bias_m, self._object_density
+        group, bias, fell_back = match(
+            sender, heard.existence, ahead.mean, ahead.relative, ahead.cloud, ahead.bias_share, *beliefs
         )
+        group, oldest = number_groups(group, np.lexsort((heard.id, heard.born_ns)))
+        ahead.mean[:, :2] -= bias
+        order = np.lexsort((heard.seen_ns, heard.existence >= MIN_MEMBER_EXISTENCE, group))
+        freshest = order[np.bincount(group).cumsum() - 1]
+        # An older fix that was matched only by its cloud is of an object that has left it.
+        fell_back[freshest] = False
+        ahead.covariance[fell_back] = ahead.cloud[fell_back]
+        existence, mean, P = intersect(group, oldest, heard.existence, ahead.mean, ahead.covariance)
+        hits = np.bincount(group, heard.hits).astype(np.int64)
+        history = heard.id[oldest], heard.born_ns[oldest], heard.seen_ns[freshest], hits
+        picture = Tracks(now_ns, 0, 0, *history, existence, ahead.moving[freshest], mean, P)
+        return self._continuity.label(picture, heard, ahead, group, freshest, self._object_density)
 
-    def _predict(self, tracks: Tracks, age_s: Array, moving: Array) -> tuple[Array, Array, Array]:
-        """The likelier case's mean and covariance, and a covariance over both cases."""
-        mean, if_moving = predict(self._moving, tracks.mean, tracks.covariance, age_s)
-        still_mean, if_still = predict(STANDING, tracks.mean, tracks.covariance, age_s)
-        cloud = if_still + moving[:, None, None] * (if_moving - if_still)
-        still = moving[:, None] < 0.5
-        return np.where(still, still_mean, mean), np.where(still[:, None], if_still, cloud), cloud
 
-    def _picture(
-        self,
-        fused: Fused,
-        heard: Tracks,
-        mean: Array,
-        covariance: Array,
-        moving: Array,
-        members: Array,
-        now_ns: int,
-    ) -> Tracks:
-        count, me = len(fused.id), self.params.identity
-        order = np.lexsort((heard.seen_ns, members, fused.group))
-        freshest = order[np.cumsum(np.bincount(fused.group, minlength=count)) - 1]
-        born_ns = heard.born_ns[freshest]
-        np.minimum.at(born_ns, fused.group, heard.born_ns)
-        # A cloud served only for matching.
-        sharper = (covariance[freshest, :2, :2] - fused.covariance[:, :2, :2]).trace(axis1=1, axis2=2) < 0
-        return Tracks(
-            now_ns,
-            me.id,
-            me.boot,
-            fused.id,
-            born_ns,
-            heard.seen_ns[freshest],
-            np.bincount(fused.group, heard.hits, count).astype(np.int64),
-            fused.existence,
-            moving[freshest],
-            np.where(sharper[:, None], mean[freshest], fused.mean),
-            np.where(sharper[:, None, None], covariance[freshest], fused.covariance),
-        )
+def _check(tracks: Tracks, now_ns: int) -> None:
+    check_columns(tracks)
+    check_times([tracks.stamp_ns, *tracks.seen_ns.tolist()], now_ns)
+    if first_unusable(tracks.existence, tracks.mean, tracks.covariance) >= 0:
+        raise MessageError(f"tracks each need {USABLE}")
+    if not all(0.0 <= moving <= ROUNDED_ONE for moving in tracks.moving.tolist()):
+        raise MessageError("tracks each need a chance of moving from 0 to 1")

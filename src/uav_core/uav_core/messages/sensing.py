@@ -17,8 +17,14 @@ from uav_core.columns import (
     Tiles,
     Vector2,
     Vector3,
+    row_fields,
 )
+from uav_core.errors import MessageError
 from uav_core.messages.base import message
+
+MAX_ROWS = 100_000
+MAX_AHEAD_NS = 2 * 10**9  # GPS clocks agree far better than this
+MAX_AGE_NS = 7 * 86_400 * 10**9  # longer than any flight
 
 
 @message
@@ -110,3 +116,26 @@ class Finds:
     seen_ns: Integers
     position_m: Rows2  # at seen_ns
     sigma_m: Floats
+
+
+_ROW_SHAPES = {
+    kind: [(name, layout.shape[1:]) for name, layout in row_fields(kind).items()]
+    for kind in (Tracks, Sightings)
+}
+
+
+def check_columns(table: Tracks | Sightings) -> None:
+    """Refuse a table whose columns differ in length: kernels do not check bounds."""
+    shapes = _ROW_SHAPES[type(table)]
+    rows = len(getattr(table, shapes[0][0]))
+    if rows > MAX_ROWS:
+        raise MessageError(f"table has {rows} rows; the limit is {MAX_ROWS}")
+    for name, row_shape in shapes:
+        if getattr(table, name).shape != (rows, *row_shape):
+            raise MessageError(f"{name} does not have {rows} rows, like the first column")
+
+
+def check_times(times_ns: list[int], now_ns: int) -> None:
+    """Refuse times that only a wrong clock can give. One in the future would stay the newest for good."""
+    if times_ns and not now_ns - MAX_AGE_NS <= min(times_ns) <= max(times_ns) <= now_ns + MAX_AHEAD_NS:
+        raise MessageError("times are in the future or over a week old; check its clock")
