@@ -65,7 +65,8 @@ def colour(imagery):
             spots = detect(cv2.imdecode(cv2.imencode(".jpg", frame)[1], cv2.IMREAD_COLOR), 0)
             found += inside(spots.centre_px, np.hstack([places - 8, places + 8])).any(axis=0).tolist()
     print(
-        f"colour, {len(found)} drawn jackets: recall {np.mean(found):.3f}, {others / len(grounds):.1f} others a frame"
+        f"colour, {len(found)} drawn jackets: recall {np.mean(found):.3f}, "
+        f"{others / len(grounds):.1f} others a frame"
     )
 
 

@@ -62,9 +62,11 @@ class Vehicle:
         if aircraft.airborne:
             self.camera.expose(now_ns, position_m, gimbal, objects_m)
         east_m, north_m, up_m = believed_m.tolist()
+        fix = self._frame.to_geodetic(east_m, north_m) if lost_s is None else (math.nan, math.nan)
         return Telemetry(
             now_ns,
-            *(self._frame.to_geodetic(east_m, north_m) if lost_s is None else (math.nan, math.nan)),
+            fix[0],
+            fix[1],
             up_m + self._origin_height_m,
             aircraft.velocity_mps + error[6:],
             aircraft.heading_rad,

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from covey.commands import detect, scoring, sim, tracking
+from covey.commands import bench, detect, scoring, sim, tracking
 from uav_core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command()(sim.sim)
 app.command()(detect.detect)
 app.command()(tracking.track)
 app.command()(scoring.score)
+app.command()(bench.bench)
 
 
 def main() -> None:

@@ -63,8 +63,9 @@ def test_every_node_topic_and_score_is_listed():
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text()):
-        assert (path.parent / target).exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}" in (path.parent / target).read_text().lower()
+        linked = path.parent / target if target else path
+        assert linked.exists()
+        assert not anchor or f"# {anchor.replace('-', ' ')}" in linked.read_text().lower().replace("-", " ")
 
 
 def test_the_examples_run(covey, tmp_path):

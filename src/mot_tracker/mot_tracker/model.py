@@ -1,6 +1,7 @@
 """The model file: a rectangle, the sensors that watch it, and how its objects come, go and move."""
 
 import math
+from collections.abc import Iterable
 from typing import Literal, Self
 
 import numpy as np
@@ -73,6 +74,13 @@ class Model(Settings):
             raise ValueError("names one of its classes twice. Remove the repeat")
         return self
 
+    @property
+    def plain(self) -> bool:
+        """Whether every sensor sees the whole region, and gives one position for an object."""
+        return all(
+            each.sigma and each.sees_everything and not each.extent_sigma for each in self.sensors.values()
+        )
+
     def named_modes(self) -> dict[str, Mode]:
         """By default, a steady mode and a manoeuvring one around the stated noise."""
         if self.modes is None:
@@ -88,6 +96,10 @@ class Model(Settings):
             birth_speed_sigma_mps=0.36 * self.max_speed,  # per axis, for speeds of about half the top
             lifetime_s=-step_s / math.log(survival) if survival < 1 else math.inf,
         )
+
+    def worst_first(self, scans: Iterable[RecordedScan]) -> list[RecordedScan]:
+        """By time, and then by falling noise, which is the order in which a tracker applies them."""
+        return sorted(scans, key=lambda scan: (scan.time_s, -self.sensors[scan.sensor].noise_m))
 
     def positions(self, scan: RecordedScan) -> Floats:
         return self.sensors[scan.sensor].positions(scan)

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from mot_tracker.arrays import Floats, as_rows
 from mot_tracker.clutter import ClutterRate
+from mot_tracker.extended import Extents, Groups
 from mot_tracker.field_of_view import Sector, share_inside
 from mot_tracker.model import Model
 from mot_tracker.polar_scan import PolarScan
 from mot_tracker.scan import Scan
 from mot_tracker.sensors import Mount, RecordedScan, Sensor, from_compass
-from mot_tracker.tracker import Tracker
+from mot_tracker.tracker import MAX_REMEMBERED_SCANS, Tracker
 from mot_tracker.tracks import Tracks
 from mot_tracker.undetected import Gridded, Undetected, Uniform
 
@@ -35,6 +36,13 @@ class RegionTracker:
             Uniform(count, model.region.area_m2) if uniform else Gridded.over(region, count)
         )
         self._time_s, self._area_m2 = math.inf, model.region.area_m2
+        self.extents = {
+            name: Extents(math.hypot(sensor.sigma, sensor.extent_sigma), sensor.detections_per_object)
+            for name, sensor in model.sensors.items()
+            if sensor.sigma and sensor.extent_sigma and sensor.detections_per_object
+        }
+        self._recent_groups: dict[tuple[str, float, int], Groups] = {}
+        self._tracks: Tracks | None = None
         self._class_index = {name.casefold(): index for index, name in enumerate(model.classes)}
 
     def offer(self, reading: RecordedScan) -> Tracks | None:
@@ -58,13 +66,45 @@ class RegionTracker:
             sector = sensor.sector(mount, self.model.region.furthest_m(mount.x, mount.y))
         if self._time_s < reading.time_s < math.inf:
             undetected = undetected.advanced(*self._turnover(reading.time_s - self._time_s))
-        tracks = self.tracker.update(self._scan(reading, sensor, sector, undetected))
+        groups = self._groups(reading, sensor, sector) if reading.sensor in self.extents else None
+        tracks = self._tracks = self.tracker.update(self._scan(reading, sensor, sector, undetected, groups))
         if self.tracker.repeated_scans == repeats:
             self._undetected = undetected.missed(sensor.detection_probability, sector)
             self._time_s = self.tracker.time_s
+            scanned = self.tracker.of_last_scan
+            if groups:
+                self.extents[reading.sensor].learn(groups, scanned)
             if sensor.clutter_per_scan is None:
-                self.clutter[reading.sensor].learn(len(reading.points), self.tracker.explained_detections)
+                seen = scanned.detection >= 0
+                counts = groups.size[scanned.detection[seen]] if groups else 1.0
+                explained = float((scanned.existence[seen] * counts).sum())
+                self.clutter[reading.sensor].learn(len(reading.points), explained)
         return tracks
+
+    def _groups(self, reading: RecordedScan, sensor: Sensor, sector: Sector | None) -> Groups:
+        """A repeat is divided as it was before, so that the tracker knows it for one."""
+        points = as_rows("points", reading.points, 2)
+        if not (np.isfinite(points).all() and math.isfinite(reading.time_s)):
+            raise ValueError(f"The scan at {reading.time_s} s needs a finite time and finite positions.")
+        key, recent = (reading.sensor, reading.time_s, hash(points.tobytes())), self._recent_groups
+        if key not in recent:
+            density = self._false_alarms(reading, sensor, self._undetected) / self._watched_m2(sensor, sector)
+            ahead_s = reading.time_s - self.tracker.time_s
+            recent[key] = self.extents[reading.sensor].group(points, self._tracks, ahead_s, density)
+        groups, since_s = recent[key], self.tracker.time_s - self.tracker.late_s
+        self._recent_groups = dict(
+            [each for each in recent.items() if each[0][1] >= since_s][-MAX_REMEMBERED_SCANS:]
+        )
+        return groups
+
+    def _false_alarms(self, reading: RecordedScan, sensor: Sensor, undetected: Undetected) -> float:
+        new = sensor.detection_probability * undetected.expected * (sensor.detections_per_object or 1.0)
+        return self.clutter[reading.sensor].per_scan(len(reading.points), new)
+
+    def _watched_m2(self, sensor: Sensor, sector: Sector | None) -> float:
+        if sector is None:
+            return self._area_m2
+        return sector.area_m2 if sensor.range else self._area_m2 * sector.half_width / math.pi
 
     def _turnover(self, dt_s: float) -> tuple[float, float, float]:
         model, steps = self.model, dt_s / self._step_s
@@ -73,20 +113,28 @@ class RegionTracker:
         return survival, births, model.max_speed * dt_s / 2
 
     def _scan(
-        self, reading: RecordedScan, sensor: Sensor, sector: Sector | None, undetected: Undetected
+        self,
+        reading: RecordedScan,
+        sensor: Sensor,
+        sector: Sector | None,
+        undetected: Undetected,
+        groups: Groups | None,
     ) -> Scan:
         detected, points = sensor.detection_probability, reading.points
-        false_alarms = self.clutter[reading.sensor].per_scan(len(points), detected * undetected.expected)
+        false_alarms = self._false_alarms(reading, sensor, undetected)
         extras: dict[str, Any] = {"sensor": reading.sensor, "score": reading.score}
         if reading.labels is not None and self._class_index and len(points):
             extras["class_likelihood"] = self._class_likelihood(reading.labels, sensor.class_accuracy)
         chance = (
             detected if sector is None or sensor.sees_everything else partial(_of_a_miss, detected, sector)
         )
+        if groups:
+            densities = groups.clutter_density, detected * undetected.density(groups.centre), detected
+            return Scan(
+                reading.time_s, groups.centre, groups.covariance, chance, *densities, sensor=reading.sensor
+            )
         if sensor.sigma is not None:
-            variance, area_m2 = sensor.sigma**2, self._area_m2
-            if sector:
-                area_m2 = sector.area_m2 if sensor.range else area_m2 * sector.half_width / math.pi
+            variance, area_m2 = sensor.sigma**2, self._watched_m2(sensor, sector)
             noise = ((variance, 0.0), (0.0, variance)) if reading.covariance is None else reading.covariance
             births = detected * undetected.density(points)
             return Scan(

@@ -56,6 +56,8 @@ class Sensor(Settings):
     range_rate_sigma: Sigma | None = None
     detection_probability: float = Field(gt=0, le=1)
     clutter_per_scan: float | None = Field(default=None, ge=0, le=1e9)  # estimated while running if not given
+    detections_per_object: float | None = Field(default=None, ge=1, le=1e6)  # the mean, for extended objects
+    extent_sigma: Sigma | None = None  # m: the spread of those detections over a typical object, per axis
     class_accuracy: float = Field(default=0.9, gt=0, le=1)
     position: tuple[Coordinate, Coordinate] = (0.0, 0.0)
     heading_deg: float = Field(default=0.0, ge=-360, le=360)
@@ -70,6 +72,10 @@ class Sensor(Settings):
             raise ValueError(
                 "needs either sigma, or some of range_sigma, bearing_sigma_deg and range_rate_sigma"
             )
+        if (self.detections_per_object is None) != (self.extent_sigma is None):
+            raise ValueError("needs both detections_per_object and extent_sigma, or neither")
+        if self.extent_sigma and not self.sigma:
+            raise ValueError("has an extent_sigma, which only a sensor of positions can have")
         if self.range and self.range[0] < 0:
             raise ValueError("has a negative range. Give [nearest, furthest] in metres")
         if self.bearing_deg and self.bearing_deg[1] - self.bearing_deg[0] > 360:
@@ -86,6 +92,11 @@ class Sensor(Settings):
     @property
     def measures(self) -> tuple[str, ...]:
         return tuple(self.polar_sigmas) or ("x", "y")
+
+    @property
+    def noise_m(self) -> float:
+        """A rough figure, for ranking sensors."""
+        return self.sigma or (self.bearing_sigma_deg and self.range_sigma) or math.inf
 
     @property
     def sees_everything(self) -> bool:

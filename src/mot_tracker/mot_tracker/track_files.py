@@ -1,5 +1,8 @@
 """The CSV files of tracks and of truth: `time,id,x,y`, and for tracks optionally how sure each is."""
 
+import csv
+import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -58,14 +61,25 @@ def read_frames(path: Path, uncertainty: bool = False) -> dict[float, Positions]
     return frames
 
 
-def format_tracks(time_s: float, tracks: Tracks, decimals: int, full: bool = False) -> str:
-    """Rows to go under TRACKS_HEADER, or if `full` under FULL_HEADER."""
+def format_tracks(
+    time_s: float, tracks: Tracks, decimals: int, more: Sequence[Sequence[object]] | None = None
+) -> str:
+    """Rows to go under TRACKS_HEADER or, given any `more` columns to follow, under FULL_HEADER."""
     position = f",%.{decimals}f,%.{decimals}f"
     row, columns = f"{time_s},%d{position}", [tracks.id, *tracks.mean.T[:2]]
-    if full:
+    if more is not None:
         row += position + ",%.9g,%.9g,%.9g,%.6f"
         columns += [*tracks.mean.T[2:], *tracks.covariance[:, (0, 0, 1), (0, 1, 1)].T, tracks.existence]
-    return "".join(map(f"{row}\n".__mod__, zip(*[column.tolist() for column in columns], strict=True)))
+    values = [column.tolist() for column in columns]
+    if more:
+        row, values = row + ",%s", [*values, [csv_row(each)[:-1] for each in zip(*more, strict=True)]]
+    return "".join(map(f"{row}\n".__mod__, zip(*values, strict=True)))
+
+
+def csv_row(values: Sequence[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(values)
+    return text.getvalue()
 
 
 def _uncertainty(table: Table) -> tuple[Floats | None, Floats | None]:

@@ -81,17 +81,12 @@ class Tracker:
             _Step(Look(-math.inf, np.empty((0, detections.PLAIN)), 0.0, None, 0), "", self._filter.start())
         ]
         self._tracks: Tracks
-        self._of_last_scan: Tracks
+        self.of_last_scan: Tracks  # just after the scan last given, even if that was late
         self._next_id, self._ids_in_order = 0, True
 
     @property
     def dropped_tracks(self) -> int:
         return self._filter.dropped_tracks
-
-    @property
-    def explained_detections(self) -> float:
-        """How many detections of the scan last given came from objects, in expectation."""
-        return float(self._of_last_scan.existence @ (self._of_last_scan.detection >= 0))
 
     def update(self, scan: Scan) -> Tracks:
         """The tracks at the newest time, given every scan so far, in whatever order they came.
@@ -104,7 +99,7 @@ class Tracker:
             raise ValueError(
                 f"class_likelihood has {classes} columns, but class_count is {self._filter.class_count}."
             )
-        if size > MAX_DETECTIONS_PER_SPOT and self._filter.thins_bursts:
+        if size > MAX_DETECTIONS_PER_SPOT:
             table = _thin_spots(table)
         look = Look(float(scan.time_s), table, scan.detection_probability, scan.affinity, self._next_id)
         new, place = _Step(look, scan.sensor), len(steps)
@@ -125,7 +120,7 @@ class Tracker:
             )
             previous = step
             if step is new:
-                self._of_last_scan = tracks
+                self.of_last_scan = tracks
         steps[place:] = redone
         self.late_scans += look.time_s < self.time_s
         self.time_s, self._next_id = previous.look.time_s, self._next_id + size

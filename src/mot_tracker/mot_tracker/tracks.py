@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mot_tracker import lifecycle
 from mot_tracker.arrays import Floats, Ints, Mask
 
 # Showing a real object saves less than showing a false one costs, by the error in its position.
@@ -24,6 +25,33 @@ class Tracks:
     expected_count: Floats  # the existence, except under phd and cphd, where it is the intensity's weight
     acceleration: Floats  # (n, 2); zero with four states
     class_probability: Floats  # (n, classes)
+
+    @staticmethod
+    def of(
+        records: lifecycle.Records,
+        existence: Floats,
+        mean: Floats,
+        covariance: Floats,
+        modes: Floats,
+        acceleration: Floats,
+        classes: Floats,
+        count: Floats | None = None,
+    ) -> "Tracks":
+        counts, values = records[0].copy(), records[1].copy()
+        return Tracks(
+            counts[lifecycle.ID],
+            existence,
+            mean,
+            covariance,
+            modes,
+            counts[lifecycle.HITS],
+            values[lifecycle.FIRST_SEEN_S],
+            values[lifecycle.LAST_SEEN_S],
+            counts[lifecycle.DETECTION],
+            existence if count is None else count,
+            acceleration,
+            classes,
+        )
 
     def __len__(self) -> int:
         return len(self.id)

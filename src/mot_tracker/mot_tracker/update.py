@@ -13,7 +13,7 @@ from uav_core.kernels import inlined, kernel
 
 Sigmas = tuple[float, float]  # of a new object's velocity and acceleration
 _NEGLIGIBLE = 1e-4  # of a component's weight so far, for another to be worth merging in
-_FIRM = 0.75  # a track that was detected with this probability, if it exists, scores a hit
+FIRM = 0.75  # a track that was detected with this probability, if it exists, scores a hit
 
 
 @inlined
@@ -136,7 +136,7 @@ def update_tracks(
             at += k
         for c in range(out_start[count], at):
             out_weight[c] *= min(existence, MAX_EXISTENCE) / kept
-        origin[count], hit[count] = i, detected > _FIRM * existence
+        origin[count], hit[count] = i, detected > FIRM * existence
         if detected > missed:
             likeliest[count] = detection[first + _largest(mass, new)]
         count += 1

@@ -58,7 +58,7 @@ def sweep_legs(
         )
         lanes = np.array([shapely.get_coordinates(part)[[0, -1]] for part in parts]).reshape(-1, 2, 2)
     cuts = (
-        np.linspace(*lane, _parts(length_m, max_length_m) + 1)
+        np.linspace(lane[0], lane[1], _parts(length_m, max_length_m) + 1)
         for lane, length_m in zip(lanes, _lengths_m(lanes), strict=True)
     )
     return np.array([leg for points in cuts for leg in pairwise(points)]).reshape(-1, 2, 2)

@@ -16,7 +16,16 @@ from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Airframe
 from uav_core.identity import Identity
-from uav_core.messages import FlightCommand, FlightMode, Mission, Neighbours, Pose
+from uav_core.messages import (
+    Alarm,
+    FlightCommand,
+    FlightMode,
+    Mission,
+    Neighbours,
+    Pose,
+    Response,
+    SafetyStatus,
+)
 from uav_geo.rings import ring_edges
 from uav_guidance.airspace import Spacing
 from uav_guidance.guidance import COMMAND_LIFE_NS, LOITER_AHEAD_RADII
@@ -44,7 +53,7 @@ class SafetyParams(Settings):
 class Safety(Component[SafetyParams]):
     name = "safety"
     Params = SafetyParams
-    outputs = (topics.COMMAND,)
+    outputs = (topics.COMMAND, topics.SAFETY_STATUS)
 
     def __init__(self, params: SafetyParams) -> None:
         super().__init__(params)
@@ -54,6 +63,7 @@ class Safety(Component[SafetyParams]):
         self._neighbours: Neighbours | None = None
         self._setpoint: FlightCommand | None = None
         self._hold_centre_m = np.zeros(3)
+        self._reported = Response.NONE, 0
         stopping_s = airframe.cruise_speed_mps / airframe.acceleration_mps2 + 2 * airframe.lag_s
         # A fixed-wing cannot stop, so its path must reach the loiter and go well round it.
         horizon_s = 6 * airframe.loiter_radius_m / airframe.cruise_speed_mps or stopping_s + 1
@@ -95,6 +105,7 @@ class Safety(Component[SafetyParams]):
                 False,
             )
             self._send(hold, now_ns)
+            self._report(Response.HOLD, Alarm.STALLED, now_ns)
 
     @on(topics.SETPOINT)
     def on_setpoint(self, setpoint: FlightCommand, now_ns: int) -> None:
@@ -102,6 +113,12 @@ class Safety(Component[SafetyParams]):
         if now_ns <= setpoint.expires_ns and math.isfinite(numbers):
             self._setpoint = setpoint
             self._send(setpoint, now_ns)
+            self._report(Response.NONE, 0, now_ns)
+
+    def _report(self, response: Response, alarms: int, now_ns: int) -> None:
+        if (response, alarms) != self._reported:
+            self._reported = response, alarms
+            self.publish(topics.SAFETY_STATUS, SafetyStatus(now_ns, response, int(alarms)))
 
     def _send(self, setpoint: FlightCommand, now_ns: int) -> None:
         pose = self._pose

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from covey.commands import frames as options
-from covey.commands.outputs import say, writing
+from covey.commands.outputs import as_text, say, writing
 from uav_core.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,19 +57,13 @@ def detect(
 
 
 def _rows(frame: "Frame", spots: "Spots") -> list[list[Any]]:
-    when = [_as_text(str(frame.path)), frame.number, round(frame.time_s, 3)]
+    when = [as_text(str(frame.path)), frame.number, round(frame.time_s, 3)]
     columns = spots.centre_px.round(1), spots.size_px.round(1), spots.score.round(4), spots.label
     rows = zip(*(column.tolist() for column in columns), strict=True)
-    return [[*when, *centre, *size, score, _as_text(label)] for centre, size, score, label in rows]
+    return [[*when, *centre, *size, score, as_text(label)] for centre, size, score, label in rows]
 
 
 def _mot_rows(frame: "Frame", spots: "Spots") -> list[list[Any]]:
     columns = (spots.centre_px - spots.size_px / 2).round(1), spots.size_px.round(1), spots.score.round(4)
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return [[frame.number, -1, *corner, *size, score, -1, -1, -1] for corner, size, score in rows]
-
-
-def _as_text(name: str) -> str:
-    """So that a spreadsheet does not read it as a formula."""
-    name = name.encode(errors="replace").decode()
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name

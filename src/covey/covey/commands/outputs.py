@@ -1,18 +1,42 @@
-"""What every command does with its output files and its messages."""
+"""What every command does with its options, its output files and its messages."""
 
 import gzip
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from uav_core.errors import InputError
+
+T = TypeVar("T")
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def chosen(option: str, value: str, choices: Sequence[str]) -> str:
+    if (choice := value.strip().lower()) not in choices:
+        raise InputError(f"{option} {value}: not available. Use {', '.join(choices[:-1])} or {choices[-1]}.")
+    return choice
+
+
+def as_text(name: str) -> str:
+    """So that a spreadsheet does not read it as a formula."""
+    name = name.encode(errors="replace").decode()
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+
+
+def with_progress(items: Iterable[T], description: str, total: int | None) -> Iterable[T]:
+    """Shows a bar, if there is a terminal."""
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, total, console=Console(stderr=True), transient=True)
 
 
 def check_outputs(inputs: dict[str, Path | None], outputs: dict[str, Path | None]) -> None:

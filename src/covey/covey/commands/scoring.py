@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from covey.commands.outputs import say
+from covey.commands.outputs import chosen, say
 from uav_core.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,12 +51,6 @@ def score(
     except ValueError as error:  # past a limit of size
         raise InputError(f"{truth} and {tracks}: {error}.") from None
     print(json.dumps({name: round(x, 6) if isinstance(x, float) else x for name, x in result.items()}))
-
-
-def chosen(option: str, value: str, choices: Sequence[str]) -> str:
-    if (choice := value.strip().lower()) not in choices:
-        raise InputError(f"{option} {value}: not available. Use {', '.join(choices[:-1])} or {choices[-1]}.")
-    return choice
 
 
 def _score_positions(truth: Path, tracks: Path, cutoff: float, extras: set[str]) -> dict[str, Any]:

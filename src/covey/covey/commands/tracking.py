@@ -1,106 +1,107 @@
-"""`covey track` and `covey score`: the aircraft's tracker and the simulator's scorer, on files."""
+"""`covey track`: the aircraft's tracker, on a file."""
 
 import json
-import math
-import time
-from collections.abc import Sequence
-from itertools import groupby
+import shutil
+import tempfile
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from covey.commands.outputs import check_outputs, say, writing
+from covey.commands.outputs import check_outputs, chosen, say, with_progress, writing
 from uav_core.errors import InputError
 
 if TYPE_CHECKING:
-    from mot_tracker.model import Model
-    from mot_tracker.sensors import RecordedScan
+    from covey.file_tracking.steps import Recording
 
-METHODS = ("pmb",)
-FORMATS = ("csv",)
+FORMATS = ("csv", "mot", "kitti", "frames")
+_REMARKS = {
+    "dropped_detections": "Left out {:,} detections that were too crowded to tell apart.",
+    "dropped_tracks": "Dropped {:,} of the least likely tracks, over the limit on tracks.",
+    "detections_outside_region": (
+        "{:,} detections lie well outside the region, where tracks end. Widen the region to follow them."
+    ),
+}
 
 
 def track(
-    file: Annotated[Path, typer.Argument(help="Detections: time,sensor,x,y in seconds and metres.")],
-    out: Annotated[Path, typer.Option(help="Where to write the tracks, as time,id,x,y.")],
+    file: Annotated[Path, typer.Argument(help="Detections, such as time,sensor,x,y in seconds and metres.")],
+    out: Annotated[Path, typer.Option(help="Where to write the tracks: time,id,x,y, or boxes like FILE's.")],
     model: Annotated[
-        Path | None, typer.Option(help="YAML file of sensors and motion. Estimated from FILE if not given.")
+        Path | None, typer.Option(help="YAML file of sensors and motion. Without it, one is chosen for FILE.")
     ] = None,
-    method: Annotated[str, typer.Option(help="pmb: Poisson multi-Bernoulli, belief propagation.")] = "pmb",
-    format: Annotated[str, typer.Option(help="Format of FILE and of the output: csv.")] = "csv",
+    method: Annotated[
+        str, typer.Option(help="pmb, gnn, pdaf, jpda, mht, pmbm, phd, cphd or particle.")
+    ] = "pmb",
+    format: Annotated[
+        str, typer.Option(help="csv; boxes in mot or kitti text; or frames of raw intensities.")
+    ] = "csv",
     stats: Annotated[Path | None, typer.Option(help="Where to write timing and counts, as JSON.")] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Add velocity, covariance, existence, modes and class.")
+    ] = False,
+    view: Annotated[
+        Path | None, typer.Option(help="Where to write an HTML page with a frame slider.")
+    ] = None,
+    compare: Annotated[str | None, typer.Option(help="A second method, to show beside it in --view.")] = None,
 ) -> None:
     """Track the objects in a file of detections."""
-    for option, value, choices in (("--method", method, METHODS), ("--format", format, FORMATS)):
-        if value.lower() not in choices:
-            raise InputError(f"{option} {value}: not available. Use {' or '.join(choices)}.")
-    check_outputs({"the detections": file, "--model": model}, {"--out": out, "--stats": stats})
-    scans, settings = _read_inputs(file, model)
-    with writing(out) as stream:
-        figures = _run(scans, settings, stream)
+    from covey.file_tracking.steps import Tally
+    from covey.file_tracking.view import View
+    from mot_tracker import METHODS
+
+    format, methods = chosen("--format", format, FORMATS), [chosen("--method", method, METHODS)]
+    methods += [] if compare is None else [chosen("--compare", compare, METHODS)]
+    if compare and not view:
+        raise InputError(f"--compare {compare}: the second method is only shown. Add --view PAGE.html.")
+    if full and format in ("mot", "kitti"):
+        raise InputError(f"--full: {format} text has fixed columns. Leave it out.")
+    if format == "frames":
+        if methods not in (["pmb"], ["particle"]):
+            raise InputError(
+                "--format frames: these are tracked by particles. Leave out --method and --compare."
+            )
+        methods = ["particle"]
+    check_outputs(
+        {"the detections": file, "--model": model}, {"--out": out, "--stats": stats, "--view": view}
+    )
+    recording, tallies, ids = _open(file, model, format, full), [Tally() for _ in methods], set()
+    page = View(file.name, methods, recording.in_image)
+    runs = zip(*map(recording.steps, methods, tallies), strict=True)
+    with tempfile.TemporaryFile("w+") as rows:  # a run that fails leaves an earlier result as it was
+        rows.write(recording.header)
+        for steps in with_progress(runs, "Tracking", recording.length):
+            rows.write(steps[0].text)
+            ids.update(steps[0].ids.tolist())
+            if view:
+                page.add(steps)
+        rows.seek(0)
+        with writing(out) as stream:
+            shutil.copyfileobj(rows, stream)
+    tally = tallies[0]
+    if view:
+        with writing(view) as stream:
+            stream.write(page.page())
     if stats:
+        figures = {"ms_per_scan": round(1e3 * tally.cpu_s / max(tally.scans, 1), 4), "scans": tally.scans}
+        figures |= {"detections": tally.detections, "tracks": len(ids)} | tally.left_out
         with writing(stats) as stream:
             print(json.dumps(figures), file=stream)
-    say(f"Wrote {out}: {figures['tracks']:,} tracks from {len(scans):,} scans.")
-    if figures["dropped_detections"]:
-        say(f"Left out {figures['dropped_detections']:,} detections that were too crowded to tell apart.")
-    if figures["dropped_tracks"]:
-        say(f"Dropped {figures['dropped_tracks']:,} of the least likely tracks, over the limit on tracks.")
-    if figures["detections_outside_region"]:
-        say(
-            f"{figures['detections_outside_region']:,} detections lie well outside the region in {model}, "
-            "where tracks end. Widen the region to follow them."
-        )
+    say(f"Wrote {out}{f' and {view}' if view else ''}: {len(ids):,} tracks from {tally.scans:,} scans.")
+    for name, count in tally.left_out.items():
+        if count:
+            say(_REMARKS[name].format(count))
 
 
-def _read_inputs(file: Path, model_file: Path | None) -> tuple[list["RecordedScan"], "Model"]:
-    import yaml
+def _open(file: Path, model: Path | None, format: str, full: bool) -> "Recording":
+    if format == "csv":
+        from covey.file_tracking.points import Points
 
-    from mot_tracker.files import read_scans, with_classes
-    from mot_tracker.model import Model
-    from uav_core.config import load_config
+        return Points(file, model, full)
+    if format == "frames":
+        from covey.file_tracking.intensities import Intensities
 
-    if model_file:
-        model, _ = load_config(model_file, Model)
-        scans = read_scans(file, model)
-        return scans, with_classes(model, scans)
+        return Intensities(file, model, full)
+    from covey.file_tracking.boxes import BoxFile
 
-    from mot_tracker.estimation import estimate_model
-
-    scans = read_scans(file)
-    model = with_classes(estimate_model(scans), scans)
-    text = yaml.safe_dump(model.model_dump(exclude_defaults=True), sort_keys=False, default_flow_style=None)
-    say(f"No --model, so using this one, estimated from {file}. Save and edit it to do better.\n\n{text}")
-    return scans, model
-
-
-def _run(scans: Sequence["RecordedScan"], model: "Model", out: IO[str]) -> dict[str, float]:
-    """Write the reported tracks after each time's last scan, and return the figures for --stats."""
-    from mot_tracker import warm_up
-    from mot_tracker.files import typical_step_s
-    from mot_tracker.region_tracker import RegionTracker
-    from mot_tracker.track_files import TRACKS_HEADER, format_tracks
-
-    warm_up()
-    tracker = RegionTracker(model, typical_step_s(scans), late_s=0)
-    finest_m = min(sensor.sigma or sensor.range_sigma or 1.0 for sensor in model.sensors.values())
-    decimals = max(3, 2 - math.floor(math.log10(finest_m)))
-    cpu_s, ids = 0.0, set()
-    out.write(TRACKS_HEADER)
-    for time_s, simultaneous in groupby(scans, lambda scan: scan.time_s):
-        for scan in simultaneous:
-            started_s = time.process_time()
-            shown = tracker.update(scan).reported()
-            cpu_s += time.process_time() - started_s
-        out.write(format_tracks(time_s, shown, decimals))
-        ids.update(shown.id.tolist())
-    return {
-        "ms_per_scan": round(1e3 * cpu_s / len(scans), 4),
-        "scans": len(scans),
-        "detections": sum(len(scan.points) for scan in scans),
-        "tracks": len(ids),
-        "dropped_detections": tracker.tracker.dropped_detections,
-        "dropped_tracks": tracker.tracker.dropped_tracks,
-        "detections_outside_region": sum(model.count_outside(scan) for scan in scans),
-    }
+    return BoxFile(file, model, format == "kitti")

@@ -1,17 +1,15 @@
 """report.html: one self-contained page with a map on a time slider, and plots of the scores."""
 
 import base64
-import json
 import math
 from dataclasses import asdict
-from html import escape
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import numpy as np
 
 from covey.results.history import SECOND_NS, History
+from covey.results.pages import PAGE, fill_page
 from covey.results.scores import Scores, Summary
 from covey_sim.world import STEP_NS
 from mot_tracker.nodes.models import search_map_of
@@ -22,7 +20,6 @@ from uav_core.messages import Raster, Tracks
 from uav_geo.rings import split_rings
 from uav_geo.terrain import Terrain
 
-PAGE = Path(__file__).parent / "page"
 SCRIPTS = ("map.js", "plots.js", "report.js")
 # These bound the page's size, however long or crowded the run.
 MAX_FRAMES, MAX_MARKS, MAX_IMAGE_SIDE = 1200, 200_000, 128
@@ -31,15 +28,8 @@ STEPS_PER_SECOND = SECOND_NS // STEP_NS
 
 
 def write_report(scores: Scores, summary: Summary, path: Path) -> None:
-    # "<" is escaped so that no text from a user's file can end the script element.
-    data = json.dumps(_data(scores, summary), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    page = Template((PAGE / "report.html").read_text("utf-8")).substitute(
-        title=escape(f"{summary.scenario}, seed {summary.seed}"),
-        style=(PAGE / "report.css").read_text("utf-8"),
-        data=data,
-        script="\n".join((PAGE / name).read_text("utf-8") for name in SCRIPTS),
-    )
-    path.write_text(page, "utf-8")
+    title = f"{summary.scenario}, seed {summary.seed}"
+    path.write_text(fill_page(PAGE / "report.html", SCRIPTS, title, _data(scores, summary)), "utf-8")
 
 
 def _data(scores: Scores, summary: Summary) -> dict[str, Any]:

@@ -56,7 +56,8 @@ def find_pairs(table: Floats, tracks: int, offset_variance: float) -> tuple[Ints
     for i in range(n):
         reach[i] = reach_m(part(table, i, POSITION)[1], offset_variance)
         sharpness += 1.0 / reach[i]
-    grid, start, listed = build_grid(table, n / sharpness), np.zeros(tracks + 2, np.int64), []
+    grid, start = build_grid(table, n / sharpness), np.zeros(tracks + 2, np.int64)
+    listed: list[tuple[int, int, float]] = []
     for i in range(n):
         (x, y), P = part(table, i, POSITION)
         if math.log(math.tau * math.sqrt(gauss.determinant(P))) + table[i, LOG_DENSITY] > 0.0:

@@ -13,6 +13,7 @@ _CLASSES = {
     "pmbm": "forest:Pmbm",
     "phd": "intensity:Phd",
     "cphd": "intensity:Cphd",
+    "particle": "particle:ParticlePmb",
 }
 METHODS = tuple(_CLASSES)
 

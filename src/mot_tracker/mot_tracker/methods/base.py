@@ -2,11 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mot_tracker import component, detections, lifecycle, mixture
+from mot_tracker import component, detections, mixture
 from mot_tracker.arrays import Floats, Ints, one_each
 from mot_tracker.gating import Pairs, gate, owners
 from mot_tracker.lifecycle import Records
@@ -30,8 +31,6 @@ class Look(NamedTuple):
 class Filter(ABC):
     """A method's states are never changed once made, so a `Tracker` can go back to one for a late scan."""
 
-    thins_bursts = True
-
     def __init__(self, motion: Motion, region: Floats, class_count: int, max_tracks: int) -> None:
         self.motion, self.region, self.class_count, self.max_tracks = motion, region, class_count, max_tracks
         self.dropped_tracks = 0  # by max_tracks
@@ -43,6 +42,11 @@ class Filter(ABC):
     @abstractmethod
     def step(self, state: Any, dt_s: float, look: Look) -> tuple[Any, Tracks]:
         """Predict by dt_s and apply the look."""
+
+    def likeliest(self, existence: Floats) -> Ints:
+        """The indices, in order, of the `max_tracks` that stay."""
+        self.dropped_tracks += len(existence) - self.max_tracks
+        return np.sort(np.argsort(-existence, kind="stable")[: self.max_tracks])
 
 
 class Evidence(NamedTuple):
@@ -70,7 +74,8 @@ class GaussianFilter(Filter):
     def weigh(self, mixtures: Mixtures, ids: Ints, least: Floats, dt_s: float, look: Look) -> Evidence:
         """Predict and gate. `ids` and `least` are each mixture's track and least existence."""
         predicted = self._predict(mixtures, dt_s) if dt_s > 0 else mixtures
-        undetected, unseen = mixture.weigh_misses(predicted, _detection_probability(look, predicted[2]))
+        chance = detection_probability_of(look, len(predicted[1]), lambda: mixture.positions(predicted[2]))
+        undetected, unseen = mixture.weigh_misses(predicted, chance)
         pairs, ratio = gate(predicted, look.table, least)
         if look.affinity and len(ratio):
             ratio *= pair_affinity(look, ids[owners(pairs)], pairs[1])
@@ -83,28 +88,10 @@ class GaussianFilter(Filter):
         existence: Floats | None = None,
         count: Floats | None = None,
     ) -> Tracks:
-        """Unless given, the existence and the expected count are each mixture's weight."""
+        """Unless given, the existence is each mixture's weight, and the expected count is the existence."""
         weight, mean, covariance, modes, acceleration, classes = mixture.summarise(mixtures, self.k)
-        counts, values = records[0].copy(), records[1].copy()
-        return Tracks(
-            counts[lifecycle.ID],
-            weight if existence is None else existence,
-            mean,
-            covariance,
-            modes,
-            counts[lifecycle.HITS],
-            values[lifecycle.FIRST_SEEN_S],
-            values[lifecycle.LAST_SEEN_S],
-            counts[lifecycle.DETECTION],
-            weight if count is None else count,
-            acceleration,
-            classes,
-        )
-
-    def likeliest(self, existence: Floats) -> Ints:
-        """The indices, in order, of the `max_tracks` that stay."""
-        self.dropped_tracks += len(existence) - self.max_tracks
-        return np.sort(np.argsort(-existence, kind="stable")[: self.max_tracks])
+        existence = weight if existence is None else existence
+        return Tracks.of(records, existence, mean, covariance, modes, acceleration, classes, count)
 
     def _predict(self, mixtures: Mixtures, dt_s: float) -> Mixtures:
         start, weight, rows = mixtures
@@ -126,13 +113,16 @@ def pair_affinity(look: Look, ids: Ints, rows: Ints) -> Floats:
     return np.maximum(factor, 1e-12)
 
 
-def _detection_probability(look: Look, rows: Floats) -> Floats:
+def detection_probability_of(
+    look: Look, count: int, positions: Callable[[], tuple[Floats, Floats]]
+) -> Floats:
+    """One value for all, or one for each of `count` positions, which are means and covariances."""
     if not callable(look.detection_probability):
         return np.array([look.detection_probability], np.float64)
-    if len(rows) == 0:
+    if count == 0:
         return np.empty(0)
-    values = look.detection_probability(*mixture.positions(rows))
-    probability = one_each("The result of detection_probability", values, len(rows))
+    values = look.detection_probability(*positions())
+    probability = one_each("The result of detection_probability", values, count)
     if not _clip_probabilities(probability):
         raise ValueError("detection_probability returned a value that is not between 0 and 1.")
     return probability

@@ -83,7 +83,7 @@ class Pmbm(GaussianFilter):
             else (k * forest.start, weight * probability.repeat(k), rows)
         )
         existence = np.minimum(tree_existence[trees], MAX_EXISTENCE)
-        tracks = self.report(shown, lifecycle.take(records, best), existence, existence)
+        tracks = self.report(shown, lifecycle.take(records, best), existence)
         return State(forest, probability, banks, records), tracks
 
 

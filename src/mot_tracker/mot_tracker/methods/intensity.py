@@ -27,7 +27,7 @@ _LEAST_WEIGHT = 1e-12  # a label that outlives its weight can then still be dete
 class State(NamedTuple):
     banks: Mixtures  # one per label
     records: Records
-    count: Floats  # each bank's weight
+    weight: Floats  # of each bank
     existence: Floats
     cardinality: Floats
 
@@ -46,7 +46,7 @@ class Phd(GaussianFilter):
 
     def step(self, state: State, dt_s: float, look: Look) -> tuple[State, Tracks]:
         k, table, (counts, values) = self.k, look.table, state.records
-        least, scale = values[lifecycle.LEAST_EXISTENCE], state.existence / state.count
+        least, scale = values[lifecycle.LEAST_EXISTENCE], state.existence / state.weight
         evidence = self.weigh(state.banks, counts[lifecycle.ID], least / np.maximum(scale, 1.0), dt_s, look)
         predicted, undetected, _, pairs, ratio = evidence
         n, m, track, missed = len(scale), len(table), owners(pairs), undetected.reshape(-1, k).sum(axis=1)
@@ -115,7 +115,7 @@ class Cphd(Phd):
     """Also keeps the distribution of the number of objects, which new objects join once seen."""
 
     def factors(self, state: State, evidence: Evidence, support: Floats) -> tuple[Floats, float, Floats]:
-        before, total = state.count.sum(), evidence.predicted[1].sum()
+        before, total = state.weight.sum(), evidence.predicted[1].sum()
         if not total > 1e-100:
             return np.ones(1), 1.0, np.ones(len(support))
         predicted = cardinality.thin(state.cardinality, total / before)

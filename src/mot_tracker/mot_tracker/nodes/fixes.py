@@ -19,30 +19,36 @@ MIN_MOVING = 0.02  # however still it seemed, it may have set off since
 
 class Fixes:
     def __init__(self) -> None:
-        self.id = np.empty(0, np.int64)
+        self.id, self.seen_s = np.empty(0, np.int64), np.empty(0)
         self.moving, self.mean, self.covariance = np.empty(0), np.empty((0, 4)), np.empty((0, 4, 4))
 
-    def update(self, tracks: Tracks, scan: Scan) -> None:
-        """Follow the tracker's tracks, in order of id, after it has taken the scan."""
+    def update(self, tracks: Tracks, time_s: float, scan: Scan) -> None:
+        """Follow the tracker's tracks, in order of id, after it has taken the scan.
+
+        The tracks are those at `time_s`. If the scan is older, what it detected is fixed at `time_s` too.
+        """
         moving, mean, covariance = (
-            tracks.mode_probability[:, 1].copy(),
+            tracks.mode_probability[:, -1].copy(),
             tracks.mean.copy(),
             tracks.covariance.copy(),
         )
         detected = tracks.last_seen_s == scan.stamp_ns * 1e-9
+        seen_s = np.where(detected, time_s, tracks.last_seen_s)
         if len(self.id):
             old = np.minimum(self.id.searchsorted(tracks.id), len(self.id) - 1)
             kept = (self.id[old] == tracks.id) & ~detected
             old = old[kept]
+            seen_s[kept] = self.seen_s[old]
             moving[kept], mean[kept], covariance[kept] = (
                 self.moving[old],
                 self.mean[old],
                 self.covariance[old],
             )
-        if detected.any():
+        if detected.any() and len(scan.points_m):
             nearest = _squared_distances(mean[detected], scan).argmin(axis=1)
             covariance[detected, :2, :2] += BIAS_SHARE * scan.covariance_m2[nearest]
-        self.id, self.moving, self.mean, self.covariance = tracks.id, moving, mean, covariance
+        self.id, self.seen_s = tracks.id, seen_s
+        self.moving, self.mean, self.covariance = moving, mean, covariance
 
     def note_look(self, detection_probability: Array, scan: Scan) -> None:
         """Seeing nothing at a fix makes it likelier that the object has left."""
@@ -51,6 +57,7 @@ class Fixes:
         spread_m2 = np.trace(self.covariance[:, :2, :2], axis1=1, axis2=2)[:, None]
         spread_m2 = (spread_m2 + np.trace(scan.covariance_m2, axis1=1, axis2=2)) / 2
         empty = (_squared_distances(self.mean, scan) > NEAR_SIGMAS**2 * spread_m2).all(axis=1)
+        empty &= self.seen_s <= scan.stamp_ns * 1e-9
         moving = np.maximum(self.moving, MIN_MOVING)
         after = moving / (1 - (1 - moving) * detection_probability)
         self.moving = np.where(empty & (detection_probability > 0), after, self.moving)

@@ -24,8 +24,10 @@ def moving_mode(objects: ObjectKind) -> Mode:
     return Mode(objects.speed_mps**2 / objects.course_time_s, objects.course_time_s)
 
 
-def motion_of(objects: ObjectKind) -> Motion:
-    return Motion((STANDING, moving_mode(objects)), objects.spell_s, objects.speed_mps, objects.lifetime_s)
+def motion_of(objects: ObjectKind, single: bool = False) -> Motion:
+    """The moving mode is the last."""
+    modes = (moving_mode(objects),) if single else (STANDING, moving_mode(objects))
+    return Motion(modes, objects.spell_s, objects.speed_mps, objects.lifetime_s)
 
 
 def search_map_of(mission: Mission, objects: ObjectKind) -> SearchMap:

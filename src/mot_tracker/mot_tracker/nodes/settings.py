@@ -4,11 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from mot_tracker.methods import METHODS
 from uav_core.config import Settings
 
 
 class Tracking(Settings):
-    method: Literal[METHODS] = Field(
+    method: Literal["pmb", "gnn", "pdaf", "jpda", "mht", "pmbm", "phd", "cphd", "particle"] = Field(
         "pmb", description="How each aircraft associates detections with tracks."
+    )
+    motion: Literal["imm", "single"] = Field(
+        "imm", description="imm: objects either stand or move. single: one model, of objects that move."
     )

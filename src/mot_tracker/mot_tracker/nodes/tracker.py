@@ -18,6 +18,7 @@ from uav_core.equipment import Camera, ObjectKind
 from uav_core.errors import MessageError
 from uav_core.identity import Identity, track_id
 from uav_core.messages import Coverage, Mission, Raster, Scan, Tracks
+from uav_core.messages.imagery import CLASSES
 from uav_geo.terrain import Terrain
 
 # Of the prior's mean density: an object can always turn up on searched ground, or outside the area.
@@ -41,7 +42,10 @@ class LocalTracker(Component[TrackerParams]):
     def __init__(self, params: TrackerParams) -> None:
         super().__init__(params)
         self._optics = Optics(params.camera, params.objects.size_m)
-        self._tracker = mot_tracker.Tracker(motion_of(params.objects), params.tracking.method)
+        motion = motion_of(params.objects, params.tracking.motion == "single")
+        self._tracker = mot_tracker.Tracker(motion, params.tracking.method, class_count=len(CLASSES))
+        self._newest_ns = 0
+        self.dropped_scans = 0
         self._terrain: Terrain | None = None
         self._mission: Mission | None = None
         self._looks: OwnLooks | None = None
@@ -62,11 +66,11 @@ class LocalTracker(Component[TrackerParams]):
     @on(topics.SCAN)
     def on_scan(self, scan: Scan, now_ns: int) -> None:
         time_s, looks, terrain = scan.stamp_ns * 1e-9, self._looks, self._terrain
-        if looks is None or terrain is None or time_s <= self._tracker.time_s:
-            return  # with one camera, a scan that is not newer is a repeat
+        if looks is None or terrain is None:
+            return
         view = scan.camera_m, scan.r_map_camera
         at_points, births = np.empty(0), np.empty(0)
-        if len(scan.points_m):
+        if len(scan.points_m) and np.isfinite(scan.points_m).all():  # else the tracker refuses it
             # A detection proves that its place was in view, even if our error puts it just outside.
             at_points = np.maximum(
                 self._optics.detection_probability(*view, terrain.drape(scan.points_m)), 0.05
@@ -74,19 +78,26 @@ class LocalTracker(Component[TrackerParams]):
             births = at_points * (looks.map.unfound_density(scan.points_m) + self._birth_floor)
         of_tracks = partial(_weight_of_a_miss, self._optics, terrain, *view)
         densities = scan.clutter_density, births, at_points
+        classes = scan.class_likelihood if len(scan.class_likelihood) else None
+        look = mot_tracker.Scan(
+            time_s, scan.points_m, scan.covariance_m2, of_tracks, *densities, class_likelihood=classes
+        )
+        repeats = self._tracker.repeated_scans
         try:
-            tracks = self._tracker.update(
-                mot_tracker.Scan(time_s, scan.points_m, scan.covariance_m2, of_tracks, *densities)
-            )
+            tracks = self._tracker.update(look)
         except ValueError as error:
-            raise MessageError(str(error)) from error
+            self.dropped_scans += 1
+            raise MessageError(f"{error} ({self.dropped_scans} scans dropped so far)") from error
+        if self._tracker.repeated_scans > repeats:
+            return
+        self._newest_ns = max(self._newest_ns, scan.stamp_ns)
         if looks.starts_an_epoch(scan):
             self._share_coverage()
         looks.add(scan)
         tracks, fixes = tracks.select(tracks.existence >= MIN_PUBLISHED_EXISTENCE), self._fixes
-        fixes.update(tracks, scan)
+        fixes.update(tracks, self._tracker.time_s, scan)
         fixes.note_look(self._optics.detection_probability(*view, terrain.drape(fixes.mean)), scan)
-        self._publish_tracks(tracks, scan.stamp_ns)
+        self._publish_tracks(tracks, self._newest_ns)
 
     def tick(self, now_ns: int) -> None:
         self._share_coverage()
@@ -112,7 +123,7 @@ class LocalTracker(Component[TrackerParams]):
         me = self.params.identity
         # Whole milliseconds, as on the radio: float seconds cannot hold GPS time to the nanosecond.
         born_ns, seen_ns = (
-            np.rint(1e3 * np.array([tracks.first_seen_s, tracks.last_seen_s])).astype(np.int64) * 10**6
+            np.rint(1e3 * np.array([tracks.first_seen_s, self._fixes.seen_s])).astype(np.int64) * 10**6
         )
         message = Tracks(
             stamp_ns,

@@ -22,7 +22,7 @@ Pose = tuple[float, float, float]
 
 def dubins_path(start: ArrayLike, goal: ArrayLike, radius_m: float, word: str | None = None) -> FlightPath:
     """The shortest path between two poses, or that of one of WORDS. ValueError if the word has none."""
-    a, b = map(tuple, _poses([start, goal], radius_m))
+    a, b = map(tuple, _poses(np.array([start, goal]), radius_m))
     index = WORDS.index(word) if word else shortest(a, b, float(radius_m))[1]
     pieces = np.empty((3, 5))
     lay_out(a, b, float(radius_m), index, pieces)

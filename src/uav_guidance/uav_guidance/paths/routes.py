@@ -95,7 +95,7 @@ class Router:
         Headings count only with a turn radius. If the turns do not fit near the shortest way, a `thorough`
         search tries all the airspace, which can take a second.
         """
-        ends_m = _points([start_m, goal_m])
+        ends_m = _points(np.array([start_m, goal_m]))
         entries_m, leads_m = self._entries(ends_m)
         for name, end_m, lead_m in zip(("start", "goal"), ends_m, leads_m, strict=True):
             if not shapely.intersects_xy(self.allowed, *end_m):

@@ -22,7 +22,8 @@ DEFAULT_TILE_PX = 640  # for a model that takes any size
 OVERLAP = 0.2  # of a tile; a larger object is found in the whole frame, shrunk to one tile
 PADDING_LEVEL = 114  # the grey that YOLO models are trained with
 SAME_OVERLAP = 0.55  # of two boxes' union, or of the whole of a box that a tile's edge has cut
-IMAGENET_MEAN, IMAGENET_SPREAD = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
+IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 
 
@@ -70,7 +71,7 @@ class NetworkDetector:
         low, high = np.clip(rows[:, :2], 0, frame_px), np.clip(rows[:, 2:4], 0, frame_px)
         labels = [self._names[k] if k < len(self._names) else str(k) for k in rows[:, 5].astype(int)]
         spots = Spots((low + high) / 2, high - low, rows[:, 4], np.array(labels, str))
-        return spots.take((high > low).all(axis=1)).best(self._threshold)
+        return spots.take(np.flatnonzero((high > low).all(axis=1))).best(self._threshold)
 
     def _in_tile(self, part: Array) -> Array:
         """Rows of left, top, right, bottom, score and class."""
@@ -131,7 +132,8 @@ def _starts(length_px: int, tile_px: int) -> list[int]:
 def _merged(rows: Array, cut: Array) -> Array:
     """One box for each object: whole boxes come first, and then the best."""
     order = np.lexsort((-rows[:, 4], cut))[: 30 * MAX_SPOTS]
-    rows, cut, kept = rows[order], cut[order], []
+    rows, cut = rows[order], cut[order]
+    kept: list[int] = []
     areas, waiting = (rows[:, 2:4] - rows[:, :2]).prod(axis=1), np.arange(len(rows))
     while len(waiting) and len(kept) < MAX_SPOTS:
         best, waiting = waiting[0], waiting[1:]

@@ -1,0 +1,1 @@
+"""Experiments for `covey bench`. Each takes a random generator and an empty figure, and returns scores."""
