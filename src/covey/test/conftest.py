@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +18,22 @@ def covey():
 def small_search():
     """Overrides that make `search` a four-minute mission for two aircraft."""
     return ["fleet.count=2", "objects.count=3", "mission.size_m=[300, 200]"]
+
+
+@pytest.fixture
+def open_page():
+    """Opens a file in a browser with no network. An error in its scripts fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("no Chromium on PATH")
+    errors = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program).new_context(offline=True).new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        yield lambda path: page.goto(path.absolute().as_uri()) and page
+    assert errors == []
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import re
-import shutil
 
 import pytest
 
@@ -7,7 +6,6 @@ from covey.runners.lockstep import run_lockstep
 from covey.scenario.loading import load_plan
 
 NAME = "<img src=x onerror=alert(1)> $data"
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
 
 @pytest.fixture(scope="module")
@@ -25,21 +23,13 @@ def test_the_page_is_self_contained_and_a_users_text_stays_text(report):
     assert not re.search(r"""(src|href)=["'](?!data:)|url\(|fetch\(""", page)
 
 
-@pytest.mark.skipif(not BROWSER, reason="no Chromium on PATH")
-def test_the_slider_moves_the_map_and_tables_in_a_browser(report):
-    from playwright.sync_api import sync_playwright
-
-    (summary, path), errors = report, []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=BROWSER).new_context(offline=True).new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(path.as_uri())
-        assert NAME in page.inner_text("h1") and f"{summary.found} of 3" in page.inner_text("#tiles")
-        assert page.locator("#finds tr").count() == 1 + summary.found + summary.false_finds
-        pictures = []
-        for second, doing in (("0", "waiting"), ("10", "climb")):
-            page.fill("#slider", second)
-            assert page.inner_text("#fleet").count(doing) == 2
-            pictures.append(page.locator("#map").screenshot())
-        assert pictures[0] != pictures[1] and page.locator("#plots svg").count() == 4
-    assert errors == []
+def test_the_slider_moves_the_map_and_tables_in_a_browser(report, open_page):
+    summary, page = report[0], open_page(report[1])
+    assert NAME in page.inner_text("h1") and f"{summary.found} of 3" in page.inner_text("#tiles")
+    assert page.locator("#finds tr").count() == 1 + summary.found + summary.false_finds
+    pictures = []
+    for second, doing in (("0", "waiting"), ("10", "climb")):
+        page.fill("#slider", second)
+        assert page.inner_text("#fleet").count(doing) == 2
+        pictures.append(page.locator("#map").screenshot())
+    assert pictures[0] != pictures[1] and page.locator("#plots svg").count() == 4

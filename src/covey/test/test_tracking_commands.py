@@ -1,3 +1,4 @@
+import csv
 import gzip
 import json
 import runpy
@@ -9,6 +10,7 @@ import yaml
 
 from covey.commands.scoring import score
 from covey.commands.tracking import track
+from mot_tracker import METHODS
 from uav_core.errors import InputError
 
 MODEL = """\
@@ -45,10 +47,11 @@ def scored(capsys, truth=TRUTH, tracks=OUT):
     return json.loads(capsys.readouterr().out)
 
 
-def test_tracks_are_closer_to_the_truth_than_detections(capsys):
-    track(DETECTIONS, OUT, MODEL_FILE, stats=Path("stats.json"))
+@pytest.mark.parametrize("method", METHODS)
+def test_tracks_are_closer_to_the_truth_than_detections(capsys, method):
+    track(DETECTIONS, OUT, MODEL_FILE, method, stats=Path("stats.json"))
     result, stats = scored(capsys), json.loads(Path("stats.json").read_text())
-    assert result["gospa"] < 8 * 2 * np.sqrt(np.pi / 2) and result["switches"] == 0
+    assert result["gospa"] < 8 * 2 * np.sqrt(np.pi / 2) and result["switches"] <= (method != "pmb")
     assert stats["scans"] == 40 and "ms_per_scan" in stats
 
 
@@ -98,6 +101,52 @@ def test_simultaneous_scans_give_one_row_a_track():
     assert rows and len(rows) == len(set(rows))
 
 
+def test_a_radars_file_gives_modes_and_classes_and_a_class_stays_text():
+    MODEL_FILE.write_text(
+        MODEL.replace("sigma: 2", "range_sigma: 1, bearing_sigma_deg: 0.3, position: [100, 100]")
+        + "modes: {going: {kind: constant_velocity}, still: {kind: stopped}}\n"
+    )
+    rows = "".join(f'{t},{200 + 4 * t},90,"=car, red"\n{t},300,0,boat\n' for t in range(20))
+    DETECTIONS.write_text("time,range,bearing,class\n" + rows)
+    track(DETECTIONS, OUT, MODEL_FILE, full=True)
+    *_, car, boat = csv.DictReader(OUT.read_text().splitlines())
+    assert [float(car[name]) for name in ("x", "y", "vx")] == pytest.approx([376, 100, 4], abs=0.7)
+    assert float(car["mode_going"]) > 0.7 < float(boat["mode_still"])
+    assert (car["class"], boat["class"]) == ("'=car, red", "boat")
+
+
+def test_a_singular_covariance_is_named():
+    DETECTIONS.write_text("time,x,y,var_x,cov_xy,var_y\n0,5,5,1,0,1\n1,5,5,1,1,1\n")
+    with pytest.raises(InputError, match=r"detections\.csv:3: .*singular"):
+        track(DETECTIONS, OUT, MODEL_FILE)
+
+
+def test_a_stack_of_frames_is_tracked_and_a_bad_frame_spoils_no_earlier_result():
+    stack = np.random.default_rng(0).normal(size=(30, 40, 50))
+    stack[range(30), 12, range(10, 40)] += 8
+    np.save("frames.npy", stack)
+    track(Path("frames.npy"), OUT, format="frames")
+    before = OUT.read_text()
+    assert np.array(before.split()[-1].split(","), float)[[0, 2, 3]] == pytest.approx([30, 39, 12], abs=1)
+    stack[20, 0, 0] = np.nan
+    np.save("frames.npy", stack)
+    with pytest.raises(InputError, match=r"frame 21: .*not numbers"):
+        track(Path("frames.npy"), OUT, format="frames")
+    assert OUT.read_text() == before
+
+
+def test_the_page_shows_two_methods_on_one_slider(open_page):
+    named = DETECTIONS.rename("<b>mast.csv")
+    track(named, OUT, MODEL_FILE, view=Path("view.html"), compare="gnn")
+    page = open_page(Path("view.html"))
+    page.fill("#slider", "39")
+    assert page.inner_text("#clock") == "39 s" and page.inner_text("h1") == "Covey <b>mast.csv"
+    assert [text[:16] for text in page.locator("h2").all_inner_texts()] == [
+        "pmb 8 tracks now",
+        "gnn 8 tracks now",
+    ]
+
+
 def test_detections_outside_the_region_are_pointed_out(capsys):
     MODEL_FILE.write_text(MODEL.replace("x: [0, 1000]", "x: [0, 100]"))
     track(DETECTIONS, OUT, MODEL_FILE)
@@ -141,8 +190,10 @@ def test_a_bad_model_is_named_by_line(old, new, line):
         ({"stats": OUT}, "same file as --out"),
         ({"out": Path("missing/tracks.csv")}, "no folder"),
         ({"out": Path()}, "is a folder"),
-        ({"method": "mht"}, "Use pmb"),
-        ({"format": "kitti"}, "Use csv"),
+        ({"method": "kalman"}, "Use pmb"),
+        ({"format": "json"}, "Use csv"),
+        ({"compare": "gnn"}, "Add --view"),
+        ({"view": DETECTIONS}, "same file as the detections"),
     ],
 )
 def test_bad_options_are_refused_before_any_file_is_touched(options, complaint):

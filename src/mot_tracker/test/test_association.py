@@ -1,4 +1,5 @@
-from itertools import product
+from itertools import permutations, product
+from math import factorial
 
 import numpy as np
 import pytest
@@ -7,7 +8,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from mot_tracker.association.beliefs import associate, propagate_beliefs
+from mot_tracker.association.exact import Choices, joint_marginals, solve_small_clusters
+from mot_tracker.association.simple import best_pairs
 from mot_tracker.grid import build_grid, find_in_box
+from mot_tracker.methods import cardinality
 
 
 def enumerated(ratio, unseen):
@@ -72,3 +76,50 @@ def test_the_grid_finds_exactly_the_points_in_a_box(count, cell_m, width, height
         assert sorted(found[:size]) == list(
             np.flatnonzero(((points >= corner) & (points <= far)).all(axis=1))
         )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_jpda_is_exact_with_loops(seed):
+    rng = np.random.default_rng(seed)
+    n, m = rng.integers(1, 6, 2)
+    ratio, unseen = rng.lognormal(2, 3, (n, m)) * (rng.random((n, m)) < 0.7), rng.uniform(0.01, 1, n)
+    assert_allclose(solved(joint_marginals, ratio, unseen)[0], enumerated(ratio, unseen), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_hypotheses_over_several_scans_agree_with_enumeration(seed):
+    rng = np.random.default_rng(seed)
+    uses = np.where(rng.random((12, 3)) < 0.7, rng.integers([0, 4, 8], [4, 8, 12], (12, 3)), -1)
+    weight, none = rng.lognormal(1, 2, 12), rng.uniform(0.1, 1, 4)
+    exact, total, best = np.zeros(12), 0.0, (0.0, ())
+    for event in product(*([-1, *range(3 * i, 3 * i + 3)] for i in range(4))):
+        options = [option for option in event if option >= 0]
+        taken = [j for j in uses[options].ravel() if j >= 0]
+        if len(taken) == len(set(taken)):
+            value = np.where(np.array(event) < 0, none, weight[list(event)]).prod()
+            exact[options] += value
+            total, best = total + value, max(best, (value, event))
+    solution = solve_small_clusters(Choices(np.arange(0, 13, 3), uses, weight, none, 12))
+    assert_allclose(solution.probability, exact / total, atol=1e-9)
+    assert tuple(solution.best) == best[1]
+
+
+@pytest.mark.parametrize("size", [5, 300])
+def test_the_best_assignment_is_found_by_the_dense_and_the_sparse_solver(size):
+    gain, (track, detection) = np.random.default_rng(0).random((5, 5)), np.divmod(np.arange(25), 5)
+    best = max(gain[range(5), order].sum() for order in permutations(range(5)))
+    assert gain.ravel()[best_pairs(track, detection, gain.ravel(), size, size)].sum() == pytest.approx(best)
+
+
+def test_cphd_counts_as_bayes_rule_does():
+    prior, support, missed_share = np.array([0.1, 0.2, 0.4, 0.2, 0.1]), np.array([30.0, 0.5, 4.0]), 0.3
+    total, posterior, from_objects = prior @ np.arange(5), np.zeros(5), np.zeros(3)
+    for n, real in product(range(5), map(np.array, product([False, True], repeat=3))):
+        if (t := real.sum()) <= n:
+            value = prior[n] * factorial(n) / factorial(n - t) * missed_share ** (n - t)
+            value *= (support[real] / total).prod()
+            posterior[n] += value
+            from_objects += value * real
+    counted, _, factor = cardinality.update(prior, total, missed_share * total, support)
+    assert_allclose(counted, posterior / posterior.sum())
+    assert_allclose(support * factor, from_objects / posterior.sum())

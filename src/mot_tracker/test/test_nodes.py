@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from mot_tracker import METHODS
 from mot_tracker.nodes.fleet_map import FleetMap, FleetMapParams
 from mot_tracker.nodes.fusion import Fusion, FusionParams
 from mot_tracker.nodes.models import read_raster
+from mot_tracker.nodes.settings import Tracking
 from mot_tracker.nodes.tracker import LocalTracker, TrackerParams
 from uav_core import topics
 from uav_core.errors import MessageError
@@ -25,8 +27,8 @@ def scan(time_s, above_m=(0, 0), seen_m=()):
 
 @pytest.fixture
 def make_tracker(drive, make_mission, level_ground):
-    def make_tracker(aircraft=1):
-        tracker = LocalTracker(TrackerParams(identity=Identity(id=aircraft)))
+    def make_tracker(aircraft=1, **tracking):
+        tracker = LocalTracker(TrackerParams(identity=Identity(id=aircraft), tracking=Tracking(**tracking)))
         drive(tracker, 0, (topics.MISSION, make_mission()), (topics.TERRAIN, level_ground))
         return tracker
 
@@ -66,8 +68,10 @@ def test_a_repeated_scan_changes_nothing_and_an_unusable_one_is_refused(make_tra
     watch(tracker, 1, 1.1, seen_m=[3, 4])
     assert drive(tracker, 2, scan(1, seen_m=[3, 4])) == {}
     singular = replace(scan(2, seen_m=[3, 4])[1], covariance_m2=np.zeros((1, 2, 2)))
-    with pytest.raises(MessageError):
-        drive(tracker, 2, (topics.SCAN, singular))
+    for bad in ((topics.SCAN, singular), scan(2, seen_m=[math.nan, 4]), scan(-9, seen_m=[3, 4])):
+        with pytest.raises(MessageError):
+            drive(tracker, 2, bad)
+    assert tracker.dropped_scans == 3
     assert watch(tracker, 2, 2.1, seen_m=[3, 4]).hits.tolist() == [2]
 
 
@@ -100,3 +104,18 @@ def test_a_person_lying_still_keeps_a_small_ellipse_for_minutes(make_tracker, wa
     fused = drive(Fusion(FusionParams(identity=Identity(id=0))), 200, heard, tick=True)[topics.FUSED_TRACKS]
     assert_allclose(fused.mean[:, :2], [[3, 4]], atol=0.1)
     assert fused.existence > 0.95 and fused.covariance[0, 0, 0] < 5**2
+
+
+def test_a_late_scan_counts_once_and_does_not_turn_time_back(make_tracker, drive):
+    scans = [scan(time_s, seen_m=[3, 4]) for time_s in (1, 6, 2, 2)]
+    tracks = drive(make_tracker(), 6, *scans)[topics.LOCAL_TRACKS]
+    assert (tracks.hits.tolist(), tracks.seen_ns.tolist(), tracks.stamp_ns) == ([3], [6 * 10**9], 6 * 10**9)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("motion", ["imm", "single"])
+def test_an_aircraft_tracks_by_any_method(make_tracker, watch, method, motion):
+    tracks = watch(make_tracker(method=method, motion=motion), 1, 15, seen_m=[3, 4])
+    sure = tracks.existence > 0.9
+    assert_allclose(tracks.mean[sure, :2], [[3, 4]], atol=0.7)
+    assert tracks.moving[sure] > 0.999 if motion == "single" else tracks.moving[sure] < 0.5

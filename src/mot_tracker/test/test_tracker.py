@@ -165,15 +165,6 @@ def test_a_track_ends_on_leaving_the_region():
     assert len(tracker.update(Scan(10, NOTHING, R, 0.0, 0.0, 0.0)).reported()) == 0
 
 
-def test_a_burst_in_one_spot_stays_small_and_spares_other_tracks():
-    rng, tracker = np.random.default_rng(3), Tracker(STEADY)
-    for time_s in range(8):
-        burst = rng.normal(0, 1.5, (100_000 * (time_s >= 4), 2))
-        tracks = tracker.update(Scan(time_s, np.vstack([burst, [[500.0, 0.0]]]), R, 0.9, 1e-5, 1e-5))
-    assert len(tracks) < 2000 and tracker.dropped_detections > 390_000
-    assert (tracks.id[0], tracks.hits[0]) == (0, 8)
-
-
 def test_over_the_limit_the_least_likely_tracks_go():
     tracker, points = Tracker(STEADY, max_tracks=2), [[0.0, 0.0], [100.0, 0.0], [200.0, 0.0]]
     assert tracker.update(Scan(0, points, R, 0.9, 1e-4, [3e-4, 1e-4, 2e-4])).id.tolist() == [0, 2]

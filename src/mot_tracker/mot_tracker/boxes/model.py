@@ -17,19 +17,19 @@ class BoxModel(Settings):
     """Lengths are in box sizes, √(width × height). On the ground, speed and acceleration are in metres."""
 
     space: Literal["image", "ground"] = "image"
-    sigma: float = Field(default=0.08, ge=1e-3, le=1e3)  # of a detection's position, per axis
+    sigma: float = Field(default=0.1, ge=1e-3, le=1e3)  # of a detection's position, per axis
     size_sigma: float = Field(default=0.15, ge=1e-3, le=10)  # of the logarithm of a detection's sides
     size_drift: float = Field(default=0.06, ge=0, le=10)  # of that logarithm, per frame
     acceleration: float = Field(default=0.02, ge=1e-6, le=1e3)  # per frame², in the middle of three modes
     speed: float = Field(default=0.15, gt=0, le=1e3)  # of a new object, per frame and axis
     detection_probability: float = Field(default=0.5, gt=0, lt=1)
-    lifetime: float = Field(default=100.0, ge=1, le=1e6)  # frames
-    clutter_density: float = Field(default=0.01, ge=1e-9, le=1e3)  # per frame, at the neutral score
+    lifetime: float = Field(default=150.0, ge=1, le=1e6)  # frames
+    clutter_density: float = Field(default=0.014, ge=1e-9, le=1e3)  # per frame, at the neutral score
     birth_density: float = Field(default=0.005, ge=1e-9, le=1e3)
     class_confusion: float = Field(default=0.1, ge=0, le=1)  # weight of a detection of another class
     neutral_log_odds: float = Field(default=3.0, ge=-1e6, le=1e6)  # a score as likely false as real
     best_score_margin: float = Field(default=3.0, ge=-1e6, le=1e6)  # keeps that below the best so far
-    doubt_shift: float = Field(default=1.0, ge=0, le=100)  # the most that many low scores move it
+    doubt_shift: float = Field(default=2.0, ge=0, le=100)  # the most that many low scores move it
     classes: dict[str, ClassModel] = Field(default_factory=dict)
     existence_weight: float = Field(default=0.4, ge=0, le=100)  # of its log-odds, beside the scores'
     reach: float = Field(default=0.25, gt=0, le=1e3)  # error at which an unseen box is no use
@@ -43,6 +43,8 @@ class BoxModel(Settings):
 # 3-D boxes seen at about 10 Hz from a road vehicle, whose own turns move everything else.
 GROUND_MODEL = BoxModel(
     space="ground",
+    sigma=0.08,
+    lifetime=100.0,
     acceleration=0.1,
     detection_probability=0.7,
     speed=1.0,

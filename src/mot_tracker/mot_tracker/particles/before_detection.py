@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from mot_tracker import detections, lifecycle
+from mot_tracker import gaussian as gauss
 from mot_tracker.arrays import Floats, Ints
 from mot_tracker.lifecycle import MAX_EXISTENCE
 from mot_tracker.motion import Mode, Motion
@@ -26,6 +27,7 @@ MAX_BIRTHS = 300  # per frame, at the strongest peaks
 _BACKGROUND_SIGMAS = 12.0  # of the spot: anything wider is background
 _LEAST_PEAK = 1.5  # in deviations of the matched filter's noise
 _MOST_LOG_RATIO = 40.0
+_MISFIT = 0.2  # of a track's strength: what its subtraction may leave behind
 _STRENGTH_MEMORY = 8  # frames
 _BLUR = 0.02  # of a cloud's predicted covariance, kept so that a bright object does not collapse it
 
@@ -70,6 +72,7 @@ class FrameTracker:
         )
         _, mean, covariance, _ = clouds.moments(updated, 1)
         covariance += _BLUR * spread
+        _end_doubles(existence, clouds.as_gaussians(mean, covariance), strength, model.spot_sigma)
         kept = (existence >= values[lifecycle.LEAST_EXISTENCE]).nonzero()[0]
         table, peak = self._peaks(response)
         born, newborn = lifecycle.weigh_births(table, np.ones(len(table)))
@@ -128,12 +131,15 @@ def _matched(image: Floats, sigma: float) -> Floats:
     """The matched filter's response, less the background, in deviations of its own noise."""
     import cv2
 
-    wide = 2 * round(_BACKGROUND_SIGMAS * sigma) + 1
-    image = image - cv2.blur(cv2.blur(image, (wide, wide)), (wide, wide))
+    half = min(round(_BACKGROUND_SIGMAS * sigma), min(image.shape) // 4)
+    box, inner = (2 * half + 1, 2 * half + 1), (slice(half, -half),) * 2
+    # The background is carried on past the border in a straight line, or a slope would stand out there.
+    background = np.pad(cv2.blur(image, box)[inner], 2 * half, "reflect", reflect_type="odd")
+    image = image - cv2.blur(background, box)[inner]
     # Reflecting the border would double the noise there.
     response = cv2.GaussianBlur(image, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT).astype(np.float64)
     sample = response.ravel()[:: response.size // 20_000 * 2 + 1]
-    noise = max(1.4826 * np.median(np.abs(sample)), 1e-3 * np.abs(response).max(), 1e-30)
+    noise = max(1.4826 * np.median(np.abs(sample)), 1e-2 * np.abs(response).max(), 1e-30)
     return np.asarray(response / noise)
 
 
@@ -159,17 +165,19 @@ def _weigh(
     sigma: float,
     least_strength: float,
 ) -> Floats:
-    """Each track's new existence. Updates the weights, the strengths and the response in place."""
-    (start, weight, particles), existence, reach = tracks, np.empty(len(order)), math.ceil(5.0 * sigma)
+    """Each track's new existence. Updates the weights and the strengths, and leaves the residual response."""
+    variance = np.ones_like(response)
+    (start, weight, particles), existence, reach = tracks, np.empty(len(order)), math.ceil(7.0 * sigma)
     for i in order:
         own = slice(start[i], start[i + 1])
         seen = np.array([_at(response, particles[c, X], particles[c, Y]) for c in range(own.start, own.stop)])
-        best = seen.max()
-        weight[own] *= np.exp(least_strength * (seen - best))
+        best, likeliest = seen.max(), own.start + seen.argmax()
+        noise = _at(variance, particles[likeliest, X], particles[likeliest, Y])
+        weight[own] *= np.exp(least_strength * (seen - best) / noise)
         total = weight[own].sum()
         # An object may be stronger than the faintest, but one that was bright cannot hide in the noise.
         assumed = max(least_strength, strength[i] / 2.0)
-        odds = total * math.exp(min(assumed * best - assumed**2 / 2.0, _MOST_LOG_RATIO))
+        odds = total * math.exp(min((assumed * best - assumed**2 / 2.0) / noise, _MOST_LOG_RATIO))
         existence[i] = r = min(odds / (odds + 1.0 - before[i]), MAX_EXISTENCE)
         if not r > 0.01:
             continue
@@ -183,7 +191,21 @@ def _weigh(
             for column in range(max(int(x) - reach, 0), min(int(x) + reach + 2, response.shape[1])):
                 overlap = math.exp(-((column - x) ** 2 + (row - y) ** 2) / (4.0 * sigma**2))
                 response[row, column] -= r * strength[i] * overlap
+                variance[row, column] += (_MISFIT * r * strength[i]) ** 2 * overlap
+    response /= np.sqrt(variance)
     return existence
+
+
+@kernel
+def _end_doubles(existence: Floats, rows: Floats, strength: Floats, sigma: float) -> None:
+    """Two tracks with one place and one velocity have shared a bright object out. The older takes it all."""
+    for old in range(len(rows)):
+        for young in range(old + 1, len(rows) if existence[old] > 0.9 else 0):
+            a, b = gauss.load(rows, old), gauss.load(rows, young)
+            offset = gauss.shift(a.position, -1.0, b.position)
+            if gauss.dot(offset, offset) < sigma**2 and gauss.separation2(a, b)[1] < 9.0:
+                strength[old] += existence[young] * strength[young]
+                existence[young] = 0.0
 
 
 @kernel
