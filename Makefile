@@ -10,8 +10,9 @@ PYTHON ?= /usr/bin/python3
 VENV_OPTIONS := --system-site-packages
 ROS_PACKAGES = numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')
 else
-PYTHON ?= $(firstword $(foreach p,python3 python3.12 python3.11,$(shell \
-	$(p) -c 'import sys; (3, 11) <= sys.version_info < (3, 13) and print(sys.executable)' 2>/dev/null)))
+# The ROS 2 wheels have no build for Python 3.15.
+PYTHON ?= $(firstword $(foreach p,python3.14 python3 python3.13 python3.12,$(shell \
+	$(p) -c 'import sys; (3, 12) <= sys.version_info < (3, 15) and print(sys.executable)' 2>/dev/null)))
 ROS_PACKAGES := -r tools/ros-wheels.txt
 ROS_ENVIRONMENT := CMAKE_PREFIX_PATH="$(VENV)" AMENT_PREFIX_PATH="$(VENV)"
 endif
@@ -42,7 +43,7 @@ clean:
 	rm -rf .venv build install log
 
 .venv/.packages: pyproject.toml tools/ros-wheels.txt
-	$(if $(PYTHON),,$(error Python 3.11 or 3.12 was not found. Name one: make PYTHON=/path/to/python3.12))
+	$(if $(PYTHON),,$(error Python 3.14 was not found. Name it: make PYTHON=/path/to/python3.14))
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV_OPTIONS) .venv
 	touch .venv/COLCON_IGNORE
 	@echo "Installing packages in .venv; the first time takes a minute or two."

@@ -57,6 +57,13 @@ def test_a_heap_too_large_to_match_is_refused():
         match(heap, heap, 10)
 
 
+def test_forty_tracks_over_thirty_thousand_steps_are_scored():
+    ids = np.arange(40)
+    truth = np.column_stack([30.0 * ids, np.zeros(40)])
+    score = score_run([((ids, truth), (ids, truth + np.array([0.6, 0.8])))] * 30_000, cutoff=10)
+    assert (score.gospa, score.switches, score.times) == (pytest.approx(40), 0, 30_000)
+
+
 def test_a_switch_counts_only_when_the_old_track_is_out_of_range():
     truth = ["car"], [[0, 0]]
     tracks = [([1], [[1, 0]]), ([1, 2], [[9, 0], [0, 0]]), ([], []), ([1, 2], [[11, 0], [0, 0]])]

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
-from typing import Annotated, Any, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, cast, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
-M = TypeVar("M")
 Array = NDArray[Any]
 
 
@@ -56,7 +55,7 @@ def flatten(message: Any) -> dict[str, Any]:
     return {name: convert(getattr(message, name)) for name, convert in _flatteners(message.__class__)}
 
 
-def unflatten(message_type: type[M], flat: Any) -> M:
+def unflatten[M](message_type: type[M], flat: Any) -> M:
     """Build a dataclass from any object with its flat fields as attributes."""
     values = {}
     for name, kind in field_types(cast(type, message_type)).items():

@@ -7,14 +7,11 @@ and inside a ROS 2 node.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from uav_core.config import Settings
 
-M = TypeVar("M")
-R = TypeVar("R")
-P = TypeVar("P", bound=Settings)
-Handler = Callable[[Any, M, int], R]
+type Handler[M, R] = Callable[[Any, M, int], R]
 
 
 def to_ns(seconds: float) -> int:
@@ -22,7 +19,7 @@ def to_ns(seconds: float) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Topic(Generic[M]):
+class Topic[M]:
     """A typed port, named relative to its machine's namespace."""
 
     name: str
@@ -32,7 +29,7 @@ class Topic(Generic[M]):
 
 
 @dataclass(frozen=True, eq=False)
-class Service(Generic[M, R]):
+class Service[M, R]:
     """A request and its reply. `definition` names the `.srv`, whose fields are `request` and `reply`."""
 
     name: str
@@ -41,12 +38,12 @@ class Service(Generic[M, R]):
     reply: type[R]
 
 
-def on(topic: Topic[M]) -> Callable[[Handler[M, None]], Handler[M, None]]:
+def on[M](topic: Topic[M]) -> Callable[[Handler[M, None]], Handler[M, None]]:
     """Mark `method(self, message, now_ns)` as a handler of `topic`. Marks can be stacked."""
     return _marker(topic)
 
 
-def serves(service: Service[M, R]) -> Callable[[Handler[M, R]], Handler[M, R]]:
+def serves[M, R](service: Service[M, R]) -> Callable[[Handler[M, R]], Handler[M, R]]:
     """Mark `method(self, request, now_ns) -> reply` as the server of `service`."""
     return _marker(service)
 
@@ -59,7 +56,7 @@ def _marker(port: object) -> Callable[[Any], Any]:
     return mark
 
 
-class Component(Generic[P]):
+class Component[P: Settings]:
     name: ClassVar[str]
     Params: ClassVar[type[Any]]
     outputs: ClassVar[tuple[Topic[Any], ...]] = ()
@@ -79,7 +76,7 @@ class Component(Generic[P]):
     def tick(self, now_ns: int) -> None:
         """Periodic work."""
 
-    def publish(self, topic: Topic[M], message: M) -> None:
+    def publish[M](self, topic: Topic[M], message: M) -> None:
         if topic not in self.outputs:
             raise TypeError(f"{self.name} publishes {topic.name} but does not list it in `outputs`")
         self._outbox.append((topic, message))

@@ -9,15 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from uav_core.config_problems import Key, did_you_mean, explain
 from uav_core.errors import InputError
 from uav_core.yaml_tree import Node, Origin, parse, read_mapping
-
-T = TypeVar("T", bound=BaseModel)
 
 MAX_PRESET_CHAIN = 8
 
@@ -68,7 +66,7 @@ class Places:
         return node, True
 
 
-def load_config(path: Path, model: type[T], overrides: Sequence[str] = ()) -> tuple[T, Places]:
+def load_config[T: BaseModel](path: Path, model: type[T], overrides: Sequence[str] = ()) -> tuple[T, Places]:
     """Read `path`, apply `overrides` ("a.b.c=VALUE"), and raise one InputError for all that is wrong."""
     problems: list[str] = []
     root = read_mapping(path, problems)

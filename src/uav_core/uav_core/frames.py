@@ -1,15 +1,12 @@
 """Rotations between the map (east, north, up) and the camera (z forward, x right, y down)."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 from transforms3d.euler import euler2mat, euler2quat
 from transforms3d.quaternions import mat2quat, qmult
 
 from uav_core.columns import Array
-
-Angle = TypeVar("Angle", float, Array)
 
 # The gimbal's head has x forward, y left, z up.
 R_HEAD_CAMERA = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
@@ -43,5 +40,5 @@ def level_rotations(tilt_rad: Array, azimuth_rad: Array) -> Array:
     return np.array(rows).transpose(2, 0, 1)
 
 
-def wrap(angle_rad: Angle) -> Angle:
+def wrap[Angle: (float, Array)](angle_rad: Angle) -> Angle:
     return (angle_rad + math.pi) % math.tau - math.pi

@@ -1,7 +1,5 @@
 """Who a machine is, and the ids that it gives to tracks."""
 
-from typing import TypeVar
-
 from pydantic import Field
 
 from uav_core.columns import Array
@@ -10,7 +8,6 @@ from uav_core.config import Settings
 GROUND_ID = 0
 MAX_AIRCRAFT_ID = 254  # as MAVLink's system ids
 COUNTER_MASK = (1 << 28) - 1
-Counter = TypeVar("Counter", int, Array)
 
 
 class Identity(Settings):
@@ -18,12 +15,12 @@ class Identity(Settings):
     boot: int = Field(0, ge=0, lt=1 << 16, description="Must rise at every restart.")
 
 
-def track_id(aircraft: int, boot: int, counter: Counter) -> Counter:
+def track_id[Counter: (int, Array)](aircraft: int, boot: int, counter: Counter) -> Counter:
     """One number for (aircraft, boot, counter), small enough to survive JSON."""
     return counter | (aircraft << 44 | boot << 28)
 
 
-def track_author(track: Counter) -> Counter:
+def track_author[Counter: (int, Array)](track: Counter) -> Counter:
     return track >> 44
 
 

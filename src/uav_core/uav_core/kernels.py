@@ -9,24 +9,23 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _DIGESTS: dict[str, str] = {}  # of each module with kernels
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and cache on disk."""
     function.__qualname__ += "_" + _digest(function.__module__)
-    return cast(_Function, njit(cache=True, error_model="numpy")(function))
+    return cast(Function, njit(cache=True, error_model="numpy")(function))
 
 
-def inlined(function: _Function) -> _Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A small kernel that is compiled into its callers, so that its tuples stay in registers."""
     _digest(function.__module__)
-    return cast(_Function, njit(error_model="numpy", forceinline=True)(function))
+    return cast(Function, njit(error_model="numpy", forceinline=True)(function))
 
 
 def _digest(name: str) -> str:

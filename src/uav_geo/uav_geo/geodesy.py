@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pyproj
 from numpy.typing import ArrayLike, NDArray
-
-Coordinate = TypeVar("Coordinate", float, NDArray[np.float64])
 
 
 @dataclass(frozen=True)
@@ -33,11 +30,15 @@ class LocalFrame:
         opposite_deg = longitudes[widest] + gaps[widest] / 2
         return cls(float(latitudes.min() + latitudes.max()) / 2, float(opposite_deg % 360.0 - 180.0))
 
-    def to_map(self, latitude_deg: Coordinate, longitude_deg: Coordinate) -> tuple[Coordinate, Coordinate]:
+    def to_map[Coordinate: (float, NDArray[np.float64])](
+        self, latitude_deg: Coordinate, longitude_deg: Coordinate
+    ) -> tuple[Coordinate, Coordinate]:
         """(east_m, north_m), for floats or for arrays of one shape."""
         return self._projection.transform(longitude_deg, latitude_deg)
 
-    def to_geodetic(self, east_m: Coordinate, north_m: Coordinate) -> tuple[Coordinate, Coordinate]:
+    def to_geodetic[Coordinate: (float, NDArray[np.float64])](
+        self, east_m: Coordinate, north_m: Coordinate
+    ) -> tuple[Coordinate, Coordinate]:
         """(latitude_deg, longitude_deg), for floats or for arrays of one shape."""
         longitude_deg, latitude_deg = self._projection.transform(east_m, north_m, direction="INVERSE")
         return latitude_deg, longitude_deg

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from uav_perception.detectors.spots import Spots
     from uav_perception.files.media import Frame
 
-T = TypeVar("T", bound="BaseModel")
 MAX_PROBLEMS_SHOWN = 20
 
 
@@ -39,7 +38,7 @@ Every = Annotated[float, typer.Option(min=0, help="Seconds between the frames of
 Overlays = Annotated[Path | None, typer.Option(help="A folder for the frames, with their detections marked.")]
 
 
-def from_options(model: type[T], **options: tuple[str, Any]) -> T:
+def from_options[T: "BaseModel"](model: type[T], **options: tuple[str, Any]) -> T:
     """Settings from each field's option and value. A problem names the option."""
     from pydantic import ValidationError
 

@@ -6,11 +6,9 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 from uav_core.errors import InputError
-
-T = TypeVar("T")
 
 
 def say(message: str) -> None:
@@ -29,7 +27,7 @@ def as_text(name: str) -> str:
     return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
-def with_progress(items: Iterable[T], description: str, total: int | None) -> Iterable[T]:
+def with_progress[T](items: Iterable[T], description: str, total: int | None) -> Iterable[T]:
     """Shows a bar, if there is a terminal."""
     if not sys.stderr.isatty():
         return items

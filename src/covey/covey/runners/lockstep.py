@@ -11,7 +11,7 @@ from covey.runners.parameters import build_components, machines_of
 from covey.runners.simulation import OnProgress, Simulation
 from covey.scenario.loading import Plan
 from uav_core import topics
-from uav_core.component import Component, Handler, M, R, Schedule, Service, Topic
+from uav_core.component import Component, Handler, Schedule, Service, Topic
 from uav_core.identity import GROUND_ID
 
 Tap = Callable[[Topic[Any], Any], None]
@@ -29,7 +29,7 @@ class Machine:
                 self._subscribers.setdefault(topic, []).append((component, handler))
         self._queue: deque[tuple[Topic[Any], Any]] = deque()
 
-    def deliver(self, topic: Topic[M], message: M, now_ns: int) -> None:
+    def deliver[M](self, topic: Topic[M], message: M, now_ns: int) -> None:
         self._queue.append((topic, message))
         self._drain(now_ns)
 
@@ -39,7 +39,7 @@ class Machine:
             self._collect(component)
             self._drain(now_ns)
 
-    def call(self, service: Service[M, R], request: M, now_ns: int) -> R:
+    def call[M, R](self, service: Service[M, R], request: M, now_ns: int) -> R:
         server = next(component for component in self.components if service in component.services)
         reply: R = server.services[service](server, request, now_ns)
         self._collect(server)

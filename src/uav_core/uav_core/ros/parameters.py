@@ -6,11 +6,11 @@ from pydantic import BaseModel, ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from uav_core.component import P
+from uav_core.config import Settings
 from uav_core.errors import InputError
 
 
-def declare_parameters(node: Node, model: type[P]) -> P:
+def declare_parameters[P: Settings](node: Node, model: type[P]) -> P:
     try:
         return model.model_validate(_declare(node, model(), ""))
     except ValidationError as error:

@@ -12,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 import uav_interfaces.msg
 import uav_interfaces.srv
-from uav_core.columns import M, flatten, row_fields, unflatten
+from uav_core.columns import flatten, row_fields, unflatten
 from uav_core.component import Service, Topic
 
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -54,7 +54,7 @@ def publisher(node: Node, topic: Topic[Any], namespace: str = "") -> Any:
     )
 
 
-def subscription(node: Node, topic: Topic[M], handle: Callable[[M], None], namespace: str = "") -> Any:
+def subscription[M](node: Node, topic: Topic[M], handle: Callable[[M], None], namespace: str = "") -> Any:
     def receive(ros_message: Any) -> None:
         if (message := from_ros(node, topic.type, ros_message)) is not None:
             handle(message)
@@ -68,7 +68,7 @@ def subscription(node: Node, topic: Topic[M], handle: Callable[[M], None], names
     )
 
 
-def from_ros(node: Node, message_type: type[M], ros_message: Any) -> M | None:
+def from_ros[M](node: Node, message_type: type[M], ros_message: Any) -> M | None:
     """None, with a warning, for a message whose arrays or constants do not fit."""
     try:
         return unflatten(message_type, ros_message)

@@ -112,7 +112,7 @@ def read_photo(path: Path) -> Array:
 def _video_frames(path: Path, every_s: float, report: Report) -> Iterator[Frame]:
     # The decoder's own complaints name no file and no fix.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    cv2.setLogLevel(0)
+    cv2.utils.logging.setLogLevel(0)
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
     stated, rate_hz = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), video.get(cv2.CAP_PROP_FPS)
