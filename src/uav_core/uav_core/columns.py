@@ -50,6 +50,14 @@ def row_fields(message_type: type) -> dict[str, Layout]:
     return {name: kind for name, kind in kinds if isinstance(kind, Layout) and kind.shape[0] == -1}
 
 
+def empty[M](message_type: type[M], **scalars: Any) -> M:
+    """A message whose columns have no rows."""
+    fields = row_fields(message_type).items()
+    return message_type(
+        **{name: np.empty((0, *kind.shape[1:]), kind.dtype) for name, kind in fields}, **scalars
+    )
+
+
 def flatten(message: Any) -> dict[str, Any]:
     """The fields as `.msg` has them: exact Python scalars, and contiguous 1-D arrays."""
     return {name: convert(getattr(message, name)) for name, convert in _flatteners(message.__class__)}

@@ -86,6 +86,14 @@ class Component[P: Settings]:
         return taken
 
 
+def restarted[P: Settings](component: Component[P], boot: int) -> Component[P]:
+    """The component as it is when its machine has just started again."""
+    params: Any = component.params
+    if "identity" in type(params).model_fields:
+        params = params.model_copy(update={"identity": params.identity.model_copy(update={"boot": boot})})
+    return type(component)(params)
+
+
 class Schedule:
     """Says whose tick is due. Ticks fall on multiples of the period; missed ones are not made up."""
 

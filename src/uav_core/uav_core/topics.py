@@ -2,13 +2,11 @@
 
 from uav_core import messages as m
 from uav_core.component import Service, Topic
-from uav_core.messages.imagery import Image
 
 # From drivers, or the simulator in their place.
 TERRAIN = Topic("terrain", m.Raster, latched=True)
 TELEMETRY = Topic("telemetry", m.Telemetry)
 DETECTIONS = Topic("detections", m.Detections)
-IMAGE = Topic("image", Image, logged=False)
 RANGE_SCAN = Topic("range_scan", m.RangeScan)
 RADIO_IN = Topic("radio_in", m.Packets)
 FROM_DRIVERS = (TERRAIN, TELEMETRY, DETECTIONS, RANGE_SCAN, RADIO_IN)
@@ -25,18 +23,22 @@ SAFETY_STATUS = Topic("safety_status", m.SafetyStatus)
 LOCAL_TRACKS = Topic("local_tracks", m.Tracks)
 COVERAGE = Topic("coverage", m.Coverage)
 SIGHTINGS = Topic("sightings", m.Sightings, latched=True)
-THUMBNAIL = Topic("thumbnail", m.Thumbnail)
 PROGRESS = Topic("progress", m.Progress, latched=True)
+BIDS = Topic("bids", m.Bids, latched=True)
+RECEIPT = Topic("receipt", m.Receipt, latched=True)
 ORDERED_MISSION = Topic("ordered_mission", m.Mission, latched=True)
+ORDERED_COMMANDS = Topic("ordered_commands", m.Commands, latched=True)
 
 # What the link has heard. These follow from radio_in, so logging them would only repeat it.
 MISSION = Topic("mission", m.Mission, latched=True)
+COMMANDS = Topic("commands", m.Commands, latched=True)
 NEIGHBOURS = Topic("neighbours", m.Neighbours, logged=False)
 PEER_TRACKS = Topic("peer_tracks", m.Tracks, logged=False)
 PEER_COVERAGE = Topic("peer_coverage", m.Coverage, logged=False)
 PEER_SIGHTINGS = Topic("peer_sightings", m.Sightings, logged=False)
 PEER_PROGRESS = Topic("peer_progress", m.Progress, logged=False)
-PEER_THUMBNAIL = Topic("peer_thumbnail", m.Thumbnail)
+PEER_BIDS = Topic("peer_bids", m.Bids, logged=False)
+PEER_RECEIPT = Topic("peer_receipt", m.Receipt, logged=False)
 LINK_STATUS = Topic("link_status", m.LinkStatus)
 
 # Within a machine.
@@ -45,16 +47,19 @@ FUSED_TRACKS = Topic("fused_tracks", m.Tracks, logged=False)
 SEARCH_MAP = Topic("search_map", m.Raster, logged=False)
 FINDS = Topic("finds", m.Finds, latched=True)
 OBSTACLES = Topic("obstacles", m.Obstacles)
-ROUTES = Topic("routes", m.Routes)
-SEEN_LINE = Topic("seen_line", m.SeenLine)
-SETPOINT = Topic("setpoint", m.FlightCommand)
+WAY_HOME = Topic("way_home", m.WayHome, latched=True)
+SETPOINT = Topic("setpoint", m.Setpoint)
 
 # For the operator.
 PICTURE = Topic("picture", m.Tracks)
 PICTURE_MAP = Topic("picture_map", m.Raster)
 MISSION_STATUS = Topic("mission_status", m.MissionStatus)
+COMMAND_STATUS = Topic("command_status", m.CommandStatus, latched=True)
+ALERT = Topic("alert", m.Alert)
 SUBMIT_MISSION = Service("submit_mission", "SubmitMission", m.Mission, m.Verdict)
+SEND_COMMAND = Service("send_command", "SendCommand", m.OperatorCommand, m.Verdict)
 
 # The simulator's own.
 TRUTH = Topic("truth", m.Truth)
+RESTART = Topic("restart", m.Restart)
 STEP_ACK = Topic("/step_ack", m.StepAck, logged=False)

@@ -19,7 +19,7 @@ int64 stamp_ns
 uint8 mode
 string cause  # of the last change of mode
 int64 task  # the task claimed, or -1
-float64 bid  # the lower bid keeps a task that two aircraft claim
+float64 bid  # seconds to reach the task or, once it is begun, minus those left
 uint8 controller
 float64[2] start_m  # of a waypoint's line
 float64[3] end_m  # the waypoint, or the centre of the orbit

@@ -3,7 +3,6 @@
 int64 stamp_ns
 float64[2] sensor_m
 float64 reach_m
-int64[] id
 float64[] presence  # the probability that it is there
 float64[] mean  # n x 4: east, north and their rates
 float64[] covariance  # n x 4 x 4

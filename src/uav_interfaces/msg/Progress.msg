@@ -1,7 +1,10 @@
-# How many times one sender has seen each task through.
+# How far one sender has taken each task that it has worked on.
 
 uint8 sender
 uint16 boot
 int64[] mission
 int64[] task
-int64[] passes
+int64[] lap  # from 0
+int64[] head  # of that lap, in 10,000ths: flown from the start
+int64[] tail  # and from the end
+int64[] given_up  # 0, or why: 1 no way there, 2 no track to follow

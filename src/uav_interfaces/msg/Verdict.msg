@@ -1,4 +1,4 @@
-# Mission control's answer to a mission.
+# Mission control's answer to a mission or a command.
 
 bool accepted
 string problems  # one a line

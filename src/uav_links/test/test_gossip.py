@@ -2,20 +2,20 @@ import random
 
 import pytest
 
-from uav_links.gossip import Gossip
+from uav_links.gossip import Gossip, Urgency
 from uav_links.ledger import Ledger
-from uav_links.packet import Packet, Record, air_bytes, seal, unseal
+from uav_links.packet import Drop, Lane, Packet, Record, Seal, air_bytes
 
 STEP_NS, KEY = 400_000_000, b"a key for the tests"
 URGENT, BULK = 0, 1
 
 
 def station(author, boot=0, budget=900):
-    return Gossip(author, boot, budget, {URGENT: 0, BULK: 10 * 10**9})
+    return Gossip(author, boot, budget, {URGENT: Urgency(Lane.URGENT), BULK: Urgency(Lane.BULK, 10)})
 
 
 def held(gossip, author, boot=0):
-    ledger = gossip.ledgers.get((author, boot), Ledger(author, boot))
+    ledger = gossip.ledger(author, boot, Lane.URGENT)
     return {
         key: record.payload for key in range(20) if (record := ledger.get(URGENT, key)) and record.payload
     }
@@ -39,10 +39,11 @@ def test_a_chain_converges_through_loss_repeats_reordering_and_a_reboot(seed):
                 for receiver in {each.author - 1, each.author + 1} & {0, 1, 2, 3}:
                     copies = rng.choice([0, 0, 1, 1, 2])
                     in_flight += [
-                        (step + rng.randrange(8), receiver, seal(packet, KEY)) for _ in range(copies)
+                        (step + rng.randrange(8), receiver, Seal(KEY).close(packet, now_ns))
+                        for _ in range(copies)
                     ]
         for _, receiver, data in [each for each in in_flight if each[0] == step]:
-            fleet[receiver].hear(unseal(data, KEY), now_ns)
+            fleet[receiver].hear(Seal(KEY).open(data, now_ns), now_ns)
     for stream, state in written.items():
         for each in fleet:
             assert held(each, *stream) == {key: payload for key, payload in state.items() if payload}
@@ -73,17 +74,23 @@ def test_an_urgent_record_overtakes_a_backlog_and_only_its_newest_state_goes():
 
 
 def test_an_older_or_repeated_record_is_no_news():
-    ledger, (old, new) = Ledger(1, 0), (Record(1, 0, v, 0, URGENT, 5, bytes([v])) for v in (1, 2))
+    ledger, (old, new) = (
+        Ledger(1, 0, Lane.URGENT),
+        (Record(1, 0, v, 0, URGENT, 5, bytes([v])) for v in (1, 2)),
+    )
     assert [ledger.add(record) for record in (new, old, new)] == [True, False, False]
-    assert ledger.payloads(URGENT) == [b"\x02"]
-    assert list(ledger.missing_from(ledger.holding())) == []
+    assert ledger.payloads(URGENT) == {5: b"\x02"}
+    assert list(ledger.missing_from(ledger.holding)) == []
 
 
-def test_a_packet_with_any_byte_changed_or_another_key_is_not_ours():
-    packet = Packet(1, b"beacon", None, [Record(1, 0, 1, 0, URGENT, 5, b"state")])
-    data = seal(packet, KEY)
-    assert unseal(data, KEY) == packet
-    assert unseal(data, b"another fleet's key") is None
+def test_foreign_forged_replayed_and_expired_packets_are_dropped_and_counted():
+    packet, seal = Packet(1, 0, 1, b"beacon", [], None, [Record(1, 0, 1, 0, URGENT, 5, b"state")]), Seal(KEY)
+    data, now_ns = Seal(KEY).close(packet, 10**18), 10**18 + 10**9
     for i in range(len(data)):
-        assert unseal(data[:i] + bytes([data[i] ^ 1]) + data[i + 1 :], KEY) is None
-        assert unseal(data[:i], KEY) is None
+        assert seal.open(data[:i] + bytes([data[i] ^ 1]) + data[i + 1 :], now_ns) is None
+    assert seal.dropped == {Drop.FOREIGN: 3, Drop.FORGED: len(data) - 3}  # the first byte is the protocol
+    assert not any(seal.open(data[:i], now_ns) for i in range(len(data)))
+    seal.dropped.clear()
+    assert seal.open(Seal(b"another fleet's key").close(packet, now_ns), now_ns) is None
+    assert [seal.open(data, now_ns + wait_s * 10**9) for wait_s in (0, 1, 8, 10)] == [packet, *[None] * 3]
+    assert seal.dropped == {Drop.FOREIGN: 1, Drop.REPLAYED: 2, Drop.EXPIRED: 1}

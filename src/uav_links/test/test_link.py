@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from uav_core import topics
 from uav_core.columns import flatten
 from uav_core.identity import Identity, track_id
-from uav_core.messages import Controller, FlightMode, Goal, Packets, Tracks
+from uav_core.messages import Controller, FlightMode, Goal, Mission, Packets, Receipt, Tracks
 from uav_links.link import Link, LinkParams
-from uav_links.mission_parts import join_mission, split_mission
-from uav_links.packet import Packet, Record, seal
+from uav_links.packet import Packet, Record, Seal
+from uav_links.parts import join_message, split_message
 from uav_links.payloads import Kind, unwrapped_ns, wrapped_ms
 
 KEY = "a key for the tests"
@@ -74,7 +74,7 @@ def test_tracks_with_two_hits_cross_the_radio_and_vanish_when_deleted(drive, tal
 
 
 def test_a_mission_arrives_exactly_through_heavy_loss_on_the_least_budget(drive, talk, make_mission):
-    mission = make_mission(visits_m=np.random.default_rng(0).uniform(-99, 99, (60, 2)))
+    mission = make_mission(fence_m=np.random.default_rng(0).uniform(-99, 99, (60, 2)))
     ground = link(0, budget_bytes_per_s=400)
     drive(ground, 0, (topics.ORDERED_MISSION, mission))
     heard = talk([ground, link(1)], 0, 120, loss=0.6)[topics.MISSION]
@@ -82,30 +82,49 @@ def test_a_mission_arrives_exactly_through_heavy_loss_on_the_least_budget(drive,
 
 
 def test_a_mix_of_two_missions_parts_is_no_mission(make_mission):
-    old = make_mission(visits_m=np.random.default_rng(0).uniform(-99, 99, (30, 2)))
-    old_parts, new_parts = split_mission(old), split_mission(replace(old, id=8, visits_m=-old.visits_m))
-    assert join_mission(new_parts).id == 8
+    old = make_mission(fence_m=np.random.default_rng(0).uniform(-99, 99, (30, 2)))
+    old_parts, new_parts = split_message(old), split_message(replace(old, id=8, fence_m=-old.fence_m))
+    assert len(new_parts) > 2 and join_message(Mission, new_parts).id == 8
     for count in range(1, len(new_parts)):
-        assert join_mission(new_parts[:count] + old_parts[count:]) is None
-        assert join_mission(new_parts[:count]) is None
+        assert join_message(Mission, new_parts[:count] + old_parts[count:]) is None
+        assert join_message(Mission, new_parts[:count]) is None
+
+
+def test_after_each_of_fifty_outages_news_crosses_within_three_seconds(drive, talk):
+    links, rng, time_s = [link(1), link(2)], random.Random(0), 0.0
+    for outage in range(1, 51):
+        drive(links[0], time_s, (topics.RECEIPT, Receipt(1, 0, 7, outage, 0, "")))
+        talk(links, time_s, time_s := time_s + 0.4 * rng.randrange(2, 100), loss=1)
+        assert talk(links, time_s, time_s := time_s + 2.8)[topics.PEER_RECEIPT].revision == outage
+
+
+def test_after_a_silence_only_the_newest_state_is_sent(drive, talk):
+    links = [link(1), link(2)]
+    for time_s in range(10):
+        drive(links[0], time_s, (topics.RECEIPT, Receipt(1, 0, 7, time_s, 0, "")))
+        talk(links, time_s, time_s + 0.8, loss=1)
+    assert talk(links, 10, 10.8)[topics.PEER_RECEIPT].revision == 9
+    assert topics.PEER_RECEIPT not in talk(links, 10.8, 30)
 
 
 def test_links_left_with_the_default_key_hear_nothing_of_each_other(talk):
     status = talk([Link(LinkParams()), Link(LinkParams())], 0, 6)[topics.LINK_STATUS]
-    assert status.received == 0 and status.rejected > 0
+    assert status.received == 0 and status.foreign > 0
 
 
 @pytest.mark.parametrize(
     "packet",
     [
-        Packet(1, b"short", None, []),
-        Packet(1, b"", None, [Record(1, 0, 1, 0, Kind.TRACK, 0, b"short")]),
-        Packet(1, b"", None, [Record(1, 0, 1, 0, 99, 0, b"")]),
+        Packet(1, 0, 0, b"short", [], None, []),
+        Packet(1, 0, 0, b"", [], None, [Record(1, 0, 1, 0, Kind.TRACK, 0, b"short")]),
+        Packet(1, 0, 0, b"", [], None, [Record(1, 0, 1, 0, 99, 0, b"")]),
     ],
 )
 def test_a_signed_but_malformed_packet_is_dropped_and_counted(drive, packet):
-    outputs = drive(link(2), 0, (topics.RADIO_IN, Packets.of([seal(packet, KEY.encode())])), tick=True)
-    assert (outputs[topics.LINK_STATUS].received, outputs[topics.LINK_STATUS].rejected) == (0, 1)
+    outputs = drive(
+        link(2), 0, (topics.RADIO_IN, Packets.of([Seal(KEY.encode()).close(packet, 0)])), tick=True
+    )
+    assert (outputs[topics.LINK_STATUS].received, outputs[topics.LINK_STATUS].malformed) == (0, 1)
 
 
 @pytest.mark.parametrize("offset_s", [-86_400, -1, 0, 1])

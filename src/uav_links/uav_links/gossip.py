@@ -1,7 +1,9 @@
 """Own-state gossip: each machine writes only its own records, and repairs what its neighbours lack.
 
-Every record has a due time, from the patience of its kind, and the earliest due goes first. So urgent records
-overtake the rest and none starves. A token bucket keeps any ten seconds within the byte budget.
+Every record has a due time, from the patience of its kind, and the earliest due in the urgent lane goes
+first, then the earliest in the other. A token bucket keeps any ten seconds within the byte budget. A gap in
+an urgent lane shows in its author's next packet, and is asked for at once; digests find all other gaps in
+turn.
 """
 
 from collections.abc import Mapping
@@ -11,60 +13,98 @@ from typing import NamedTuple
 from uav_core.component import to_ns
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_links.ledger import Ledger
-from uav_links.packet import MAX_PACKET_BYTES, Digest, Packet, Record, air_bytes, encoded_bytes
+from uav_links.packet import (
+    MAX_PACKET_BYTES,
+    Digest,
+    Holding,
+    Lane,
+    Packet,
+    Record,
+    air_bytes,
+    encoded_bytes,
+)
 
-DIGEST_PERIOD_NS = to_ns(1.2)
+DIGEST_PERIOD_NS = to_ns(1.6)
 AUTHORS_PER_DIGEST = 8
-REPAIRS_PER_DIGEST = 24  # for each author
-IN_FLIGHT_NS = to_ns(1.0)  # a digest may have crossed a record sent this recently
+WANTS_PER_PACKET = 12
+WANT_PERIOD_NS = to_ns(0.8)
+WANT_LIFE_NS = to_ns(5.0)  # after the last sign that a neighbour has what we lack
+REPAIRS_PER_HOLDING = 24
+IN_FLIGHT_NS = to_ns(0.8)  # a holding may have crossed a record sent this recently
 RELAY_WAIT_NS = to_ns(1.2)  # gives the author, or another relay, the first chance to repair
+RELAYS = 4  # about this many neighbours offer to repair a gap, however many hear of it
+NEIGHBOUR_LIFE_NS = to_ns(10.0)
 # A full bucket, one second's worth, plus this share of the budget stays within any ten-second window.
 REFILL_SHARE = 0.86
 
+Stream = tuple[int, int, Lane]  # author, boot, lane
 Address = tuple[int, int, int, int]  # author, boot, kind, key
 
 
+class Urgency(NamedTuple):
+    lane: Lane
+    patience_s: float = 0.0
+    gather_s: float = 0.0  # further changes within this time travel as one record
+    repeats: int = 0  # unasked, for news that must cross a link that is down one way
+
+
 class Queued(NamedTuple):
-    due_ns: int
+    rank: tuple[Lane, int]  # its lane, and when it is due
     not_before_ns: int
     payload: bytes | None  # None repeats the record held
+    repeats: int = 0
 
 
 class Gossip:
-    def __init__(self, author: int, boot: int, budget_bytes_per_s: float, patience_ns: Mapping[int, int]):
+    def __init__(self, author: int, boot: int, budget_bytes_per_s: float, kinds: Mapping[int, Urgency]):
         self.author, self.boot = author, boot
-        self._budget, self._patience_ns = budget_bytes_per_s, patience_ns
-        self.ledgers = {(author, boot): Ledger(author, boot)}
+        self._budget, self._kinds = budget_bytes_per_s, kinds
+        self._ledgers: dict[Stream, Ledger] = {}
+        self._by_author: dict[int, list[Ledger]] = {}
         self._queue: dict[Address, Queued] = {}
         self._aired_ns: dict[Address, int] = {}
+        self._heard_ns: dict[int, int] = {}  # by neighbour
+        self._known: dict[Stream, tuple[int, int]] = {}  # a version that we lack, and when we learnt of it
+        self._asked_ns: dict[Stream, int] = {}
         self._tokens = budget_bytes_per_s
         self._refilled_ns: int | None = None
-        self._digest_due_ns = 0
-        self._digest_from = 0
+        self._digest_due_ns = self._digest_from = self._relay_turn = 0
 
-    def write(self, kind: int, key: int, payload: bytes, now_ns: int, gather_ns: int = 0) -> None:
-        """Change our own state. Further changes within `gather_ns` travel as one record."""
-        address = (self.author, self.boot, kind, key)
-        queued, held = self._queue.get(address), self.ledgers[self.author, self.boot].get(kind, key)
-        if queued:
+    def ledger(self, author: int, boot: int, lane: Lane) -> Ledger:
+        if (ledger := self._ledgers.get((author, boot, lane))) is None:
+            ledger = self._ledgers[author, boot, lane] = Ledger(author, boot, lane)
+            self._by_author.setdefault(author, []).append(ledger)
+        return ledger
+
+    def write(self, kind: int, key: int, payload: bytes, now_ns: int) -> None:
+        """Change our own state."""
+        address, urgency = (self.author, self.boot, kind, key), self._kinds[kind]
+        queued, held = self._queue.get(address), self.ledger(*address[:2], urgency.lane).get(kind, key)
+        if queued and queued.payload is not None:
             self._queue[address] = queued._replace(payload=payload)
         elif payload != (held.payload if held else b""):
-            self._queue[address] = Queued(now_ns + self._patience_ns[kind], now_ns + gather_ns, payload)
+            rank = urgency.lane, now_ns + to_ns(urgency.patience_s)
+            self._queue[address] = Queued(rank, now_ns + to_ns(urgency.gather_s), payload, urgency.repeats)
 
     def hear(self, packet: Packet, now_ns: int) -> list[Record]:
         """Take in a packet, and return the records that were news."""
         news = []
+        self._heard_ns[packet.sender] = now_ns
         for record in packet.records:
-            stream = record.author, record.boot
-            address = (*stream, record.kind, record.key)
-            if stream != (self.author, self.boot):
-                ledger = self.ledgers.get(stream) or self.ledgers.setdefault(stream, Ledger(*stream))
+            author, boot = record.author, record.boot
+            if author != self.author or boot != self.boot:
+                ledger = self.ledger(author, boot, self._kinds[record.kind].lane)
                 if ledger.add(record):
                     news.append(record)
-                self._queue.pop(address, None)
-                self._aired_ns[address] = now_ns
+                if (held := ledger.get(record.kind, record.key)) and held.version == record.version:
+                    self._queue.pop((author, boot, record.kind, record.key), None)
+                    self._aired_ns[author, boot, record.kind, record.key] = now_ns
+        self._learn_of(packet.sender, packet.boot, packet.newest_urgent, now_ns)
+        for holding in packet.wants:
+            if self._answers_for(holding.author):
+                self._queue_repairs(self.ledger(holding.author, holding.boot, holding.lane), holding, now_ns)
         if packet.digest:
-            self._queue_repairs(packet.digest, now_ns)
+            self._hear_digest(packet.digest, now_ns)
         return news
 
     def speak(self, beacons: bytes, relayed_beacons: bytes, now_ns: int) -> Packet | None:
@@ -72,64 +112,115 @@ class Gossip:
         elapsed_s = (now_ns - (now_ns if self._refilled_ns is None else self._refilled_ns)) * 1e-9
         self._tokens = min(self._tokens + REFILL_SHARE * self._budget * elapsed_s, self._budget)
         self._refilled_ns = now_ns
-        room = min(self._tokens, MAX_PACKET_BYTES) - 2  # a long list of records takes 2 bytes more to count
-        packet = Packet(self.author, beacons, None, [])
+        room = min(self._tokens, MAX_PACKET_BYTES) - 4  # a longer list or version takes more bytes to write
+        ours = self.ledger(self.author, self.boot, Lane.URGENT)
+        packet = Packet(self.author, self.boot, ours.newest_version, beacons, [], None, [])
         if air_bytes(packet) > room:
             return None
-        if air_bytes(packet) + len(relayed_beacons) < room:
-            packet.beacons += relayed_beacons
-        if now_ns < self._digest_due_ns or self._add_digest(packet, room, now_ns):
-            self._add_records(packet, room - air_bytes(packet), now_ns)
-        if not (packet.beacons or packet.digest or packet.records):
-            return None
+        self._add_wants(packet, room, now_ns)
+        ready = sorted((each.rank, a) for a, each in self._queue.items() if each.not_before_ns <= now_ns)
+        urgent, bulk = ([address for rank, address in ready if rank[0] == lane] for lane in Lane)
+        # Whatever does not fit holds back all that is behind it, so that the bucket fills for it.
+        overdue = now_ns >= self._digest_due_ns + 2 * DIGEST_PERIOD_NS
+        if (not overdue or self._add_digest(packet, room, now_ns)) and self._add(
+            packet, urgent, room, now_ns
+        ):
+            if air_bytes(packet) + len(relayed_beacons) < room:
+                packet.beacons += relayed_beacons
+            if now_ns < self._digest_due_ns or self._add_digest(packet, room, now_ns):
+                self._add(packet, bulk, room, now_ns)
+        packet.newest_urgent = ours.newest_version
         self._tokens -= air_bytes(packet)
         return packet
 
+    def _learn_of(self, author: int, boot: int, version: int, now_ns: int) -> None:
+        if version and version > (ledger := self.ledger(author, boot, Lane.URGENT)).settled_to:
+            self._known[ledger.stream] = version, now_ns
+
+    def _answers_for(self, author: int) -> bool:
+        """Our own gaps always, and our share of everyone else's."""
+        self._relay_turn += 1
+        sharing = len(self._heard_ns) // RELAYS
+        return author == self.author or sharing <= 1 or hash((self._relay_turn, self.author)) % sharing == 0
+
+    def _hear_digest(self, digest: Digest, now_ns: int) -> None:
+        relaying = self._answers_for(-1)
+        if not (relaying or digest.first <= self.author <= digest.last):
+            return
+        holdings = {(each.author, each.boot, each.lane): each for each in digest.holdings}
+        for (author, boot, lane), each in holdings.items():
+            if lane == Lane.URGENT and each.ranges and (author, boot) != (self.author, self.boot):
+                self._learn_of(author, boot, each.ranges[-1][1], now_ns)
+        for author in self._by_author if relaying else self._by_author.keys() & {self.author}:
+            if digest.first <= author <= digest.last:
+                for ledger in self._by_author[author]:
+                    self._queue_repairs(ledger, holdings.get(ledger.stream), now_ns)
+
+    def _queue_repairs(self, ledger: Ledger, holding: Holding | None, now_ns: int) -> None:
+        if holding == ledger.holding:
+            return
+        author, boot, lane = ledger.stream
+        ours = (author, boot) == (self.author, self.boot)
+        # Relays wait different times, so that the first to speak silences the others.
+        start_ns = now_ns if ours else now_ns + RELAY_WAIT_NS + RELAY_WAIT_NS * (self.author % 4) // 3
+        for record in islice(ledger.missing_from(holding), REPAIRS_PER_HOLDING):
+            address = author, boot, record.kind, record.key
+            just_aired = address in self._aired_ns and now_ns - self._aired_ns[address] < IN_FLIGHT_NS
+            if not just_aired and address not in self._queue:
+                due_ns = start_ns + to_ns(self._kinds[record.kind].patience_s)
+                self._queue[address] = Queued((lane, due_ns), start_ns, None)
+
+    def _add_wants(self, packet: Packet, room: float, now_ns: int) -> None:
+        self._known = {
+            stream: (version, learnt_ns)
+            for stream, (version, learnt_ns) in self._known.items()
+            if version > self._ledgers[stream].settled_to and now_ns - learnt_ns < WANT_LIFE_NS
+        }
+        # Half of the room at most, so that asking never stops us from answering.
+        room = (room - air_bytes(packet)) / 2
+        waiting = sorted((self._asked_ns.get(stream, -WANT_PERIOD_NS), stream) for stream in self._known)
+        for asked_ns, stream in waiting[:WANTS_PER_PACKET]:
+            room -= encoded_bytes(holding := self._ledgers[stream].holding)
+            if room < 0 or now_ns - asked_ns < WANT_PERIOD_NS:
+                return
+            packet.wants.append(holding)
+            self._asked_ns[stream] = now_ns
+
     def _add_digest(self, packet: Packet, room: float, now_ns: int) -> bool:
-        """Tell what we hold of the next few authors. If none fits, the bucket must be left to fill."""
-        later = sorted({author for author, _ in self.ledgers if author >= self._digest_from})
+        """Tell what we hold of the next few authors, if any of that fits."""
+        later = sorted(author for author in self._by_author if author >= self._digest_from)
         for count in range(min(len(later), AUTHORS_PER_DIGEST), -1 if not later else 0, -1):
             first, last = self._digest_from, later[count] - 1 if count < len(later) else MAX_AIRCRAFT_ID
-            holdings = [each.holding() for each in self.ledgers.values() if first <= each.author <= last]
-            packet.digest = Digest(first, last, holdings)
+            holdings = [each.holding for author in later[:count] for each in self._by_author[author]]
+            packet.digest = Digest(first, last, [each for each in holdings if each.ranges])
             if air_bytes(packet) <= room:
                 self._digest_from = (last + 1) % (MAX_AIRCRAFT_ID + 1)
                 self._digest_due_ns = now_ns + DIGEST_PERIOD_NS
                 self._aired_ns = {a: t for a, t in self._aired_ns.items() if now_ns - t < IN_FLIGHT_NS}
+                self._heard_ns = {n: t for n, t in self._heard_ns.items() if now_ns - t < NEIGHBOUR_LIFE_NS}
                 return True
         packet.digest = None
         return False
 
-    def _add_records(self, packet: Packet, room: float, now_ns: int) -> None:
-        ready = [(entry.due_ns, a) for a, entry in self._queue.items() if entry.not_before_ns <= now_ns]
-        for _, address in sorted(ready):
+    def _add(self, packet: Packet, addresses: list[Address], room: float, now_ns: int) -> bool:
+        """Add queued records in order, and say whether all fitted."""
+        room -= air_bytes(packet)
+        for address in addresses:
             author, boot, kind, key = address
-            ledger, payload = self.ledgers[author, boot], self._queue[address].payload
+            (lane, _), _, payload, repeats = self._queue[address]
+            ledger = self._ledgers[author, boot, lane]
             if payload is None:
-                held = ledger.get(kind, key)
-                assert held is not None
-                record = ledger.outgoing(held)
+                record = ledger.outgoing(kind, key)
             else:
                 record = Record(author, boot, ledger.newest_version + 1, 0, kind, key, payload)
             room -= encoded_bytes(record)
             if room < 0:
-                return
+                return False
             ledger.add(record)
             packet.records.append(record)
-            del self._queue[address]
             self._aired_ns[address] = now_ns
-
-    def _queue_repairs(self, digest: Digest, now_ns: int) -> None:
-        holdings = {(holding.author, holding.boot): holding for holding in digest.holdings}
-        for stream, ledger in self.ledgers.items():
-            if not digest.first <= ledger.author <= digest.last:
-                continue
-            ours = stream == (self.author, self.boot)
-            # Relays wait different times, so that the first to speak silences the others.
-            start_ns = now_ns if ours else now_ns + RELAY_WAIT_NS + RELAY_WAIT_NS * (self.author % 4) // 3
-            for record in islice(ledger.missing_from(holdings.get(stream)), REPAIRS_PER_DIGEST):
-                address = (*stream, record.kind, record.key)
-                just_aired = address in self._aired_ns and now_ns - self._aired_ns[address] < IN_FLIGHT_NS
-                if not just_aired and address not in self._queue:
-                    due_ns = start_ns + self._patience_ns.get(record.kind, 0)
-                    self._queue[address] = Queued(due_ns, start_ns, None)
+            del self._queue[address]
+            if repeats:
+                again_ns = now_ns + IN_FLIGHT_NS // 2
+                self._queue[address] = Queued((lane, again_ns), again_ns, None, repeats - 1)
+        return True

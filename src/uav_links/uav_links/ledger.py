@@ -1,8 +1,8 @@
-"""One author's records, and which of its versions need not be heard again.
+"""One lane of an author's records, and which of its versions need not be heard again.
 
-An author numbers its records 1, 2, 3... across all keys. A version is settled once we hold it or know that it
-was overwritten. Records can then arrive in any order, by any route, and a few ranges still say exactly what
-is missing.
+An author numbers a lane's records 1, 2, 3... across all keys. A version is settled once we hold it or know
+that it was overwritten. Records can then arrive in any order, by any route, and a few ranges still say
+exactly what is missing.
 """
 
 from bisect import bisect_left, bisect_right, insort
@@ -10,14 +10,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from uav_links.packet import Holding, Record
+from uav_links.packet import Holding, Lane, Record
 
 MAX_RANGES_TOLD = 4
 
 
 class Ledger:
-    def __init__(self, author: int, boot: int) -> None:
-        self.author, self.boot = author, boot
+    def __init__(self, author: int, boot: int, lane: Lane) -> None:
+        self.stream = author, boot, lane
+        self.holding = Holding(author, boot, lane, (), True)
+        self.settled_to = 0  # no version up to this one is missing
         self._by_kind: dict[int, dict[int, Record]] = {}
         self._by_version: dict[int, Record] = {}
         self._versions: list[int] = []
@@ -30,9 +32,11 @@ class Ledger:
     def get(self, kind: int, key: int) -> Record | None:
         return self._by_kind.get(kind, {}).get(key)
 
-    def payloads(self, kind: int) -> list[bytes]:
+    def payloads(self, kind: int) -> dict[int, bytes]:
         """In the order of their keys, leaving out deleted ones."""
-        return [record.payload for _, record in sorted(self._by_kind.get(kind, {}).items()) if record.payload]
+        return {
+            key: each.payload for key, each in sorted(self._by_kind.get(kind, {}).items()) if each.payload
+        }
 
     def add(self, record: Record) -> bool:
         """Store the record, and say whether it was news."""
@@ -46,17 +50,14 @@ class Ledger:
         insort(self._versions, record.version)
         return True
 
-    def outgoing(self, record: Record) -> Record:
+    def outgoing(self, kind: int, key: int) -> Record:
         """A held record, marked with all the overwritten versions below it that we can vouch for."""
+        record = self._by_kind[kind][key]
         return replace(record, obsolete=record.version - self._vouched_from(record.version) - 1)
-
-    def holding(self) -> Holding:
-        complete = len(self._settled) <= MAX_RANGES_TOLD
-        return Holding(self.author, self.boot, self._settled[:MAX_RANGES_TOLD], complete)
 
     def missing_from(self, holding: Holding | None) -> Iterator[Record]:
         """The records that would settle something for a peer with this holding, oldest first."""
-        ranges = holding.ranges if holding else []
+        ranges = holding.ranges if holding else ()
         settled_to = ranges[0][1] if ranges and ranges[0][0] <= 0 else 0
         for i in range(bisect_right(self._versions, settled_to), len(self._versions)):
             version = self._versions[i]
@@ -72,6 +73,8 @@ class Ledger:
         return max(self._versions[i - 1] if i else 0, range_start)
 
     def _settle(self, low: int, high: int) -> None:
+        if high <= self.settled_to:
+            return
         apart = []
         for other_low, other_high in self._settled:
             if other_high < low or other_low > high:
@@ -79,4 +82,5 @@ class Ledger:
             else:
                 low, high = min(low, other_low), max(high, other_high)
         insort(apart, (low, high))
-        self._settled = apart
+        self._settled, self.settled_to = apart, apart[0][1] if apart[0][0] <= 0 else 0
+        self.holding = Holding(*self.stream, tuple(apart[:MAX_RANGES_TOLD]), len(apart) <= MAX_RANGES_TOLD)

@@ -1,23 +1,38 @@
-"""The packet on the air: a protocol byte, a MessagePack body and a signature made with the fleet's key."""
+"""The packet on the air: a header, a MessagePack body and a signature made with the fleet's key."""
 
 import hmac
+import struct
+from collections import Counter
+from enum import IntEnum, StrEnum
 from typing import Annotated
 
 import msgspec
 
+from uav_core.component import to_ns
 from uav_core.identity import MAX_AIRCRAFT_ID
 
-PROTOCOL = b"\x01"
+PROTOCOL = 2
 SIGNATURE_BYTES = 8
 CARRIER_BYTES = 28  # IPv4 and UDP headers, which the channel pays for too
 MAX_PACKET_BYTES = 1200  # never fragmented: one lost fragment would lose the rest
+LIFE_NS = to_ns(10.0)  # also the most that two clocks may differ
+_FLEET_BYTES = 3  # the protocol, and two that follow from the key
+_STAMP = struct.Struct("<IH")  # milliseconds, in 48 bits
+_HEADER_BYTES = _FLEET_BYTES + _STAMP.size
 
 Author = Annotated[int, msgspec.Meta(ge=0, le=MAX_AIRCRAFT_ID)]
 Boot = Annotated[int, msgspec.Meta(ge=0, lt=1 << 16)]
 Version = Annotated[int, msgspec.Meta(ge=0)]
 
 
-class Record(msgspec.Struct, array_like=True, frozen=True):
+class Lane(IntEnum):
+    """Each lane's records are numbered apart, so that a backlog in one never hides a gap in the other."""
+
+    URGENT = 0
+    BULK = 1
+
+
+class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """One piece of its author's state. For each kind and key, the highest version wins."""
 
     author: Author
@@ -29,16 +44,17 @@ class Record(msgspec.Struct, array_like=True, frozen=True):
     payload: bytes  # empty if deleted
 
 
-class Holding(msgspec.Struct, array_like=True, frozen=True):
-    """The versions of one author that the sender need not hear again, as ranges (low, high]."""
+class Holding(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """The versions of one author's lane that the sender need not hear again, as ranges (low, high]."""
 
     author: Author
     boot: Boot
-    ranges: list[tuple[Version, Version]]
+    lane: Lane
+    ranges: tuple[tuple[Version, Version], ...]
     complete: bool  # otherwise nothing is said about versions past the last range
 
 
-class Digest(msgspec.Struct, array_like=True, frozen=True):
+class Digest(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """All that the sender holds from the authors `first` to `last`."""
 
     first: Author
@@ -46,40 +62,85 @@ class Digest(msgspec.Struct, array_like=True, frozen=True):
     holdings: list[Holding]
 
 
-class Packet(msgspec.Struct, array_like=True):
+class Packet(msgspec.Struct, array_like=True, gc=False):
     sender: Author
+    boot: Boot
+    newest_urgent: Version  # of the sender's own records, so that a gap shows in its next packet
     beacons: bytes
+    wants: list[Holding]  # lanes in which the sender knows of a gap
     digest: Digest | None
     records: list[Record]
+
+
+class Drop(StrEnum):
+    FOREIGN = "foreign"
+    FORGED = "forged"
+    EXPIRED = "expired"
+    REPLAYED = "replayed"
+    MALFORMED = "malformed"
 
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Packet).decode
 
 
-def encoded_bytes(part: Record | Packet) -> int:
+def encoded_bytes(part: Record | Holding | Packet) -> int:
     return len(_encode(part))
 
 
 def air_bytes(packet: Packet) -> int:
-    return CARRIER_BYTES + len(PROTOCOL) + encoded_bytes(packet) + SIGNATURE_BYTES
+    return CARRIER_BYTES + _HEADER_BYTES + encoded_bytes(packet) + SIGNATURE_BYTES
 
 
-def seal(packet: Packet, key: bytes) -> bytes:
-    body = PROTOCOL + _encode(packet)
-    return body + _signature(body, key)
+class Seal:
+    """Signs our packets, and opens each of the fleet's once."""
 
+    def __init__(self, key: bytes) -> None:
+        self.dropped: Counter[Drop] = Counter()
+        self._mac = hmac.new(key, digestmod="sha256")
+        self._fleet = bytes([PROTOCOL]) + self._signature(b"fleet")[: _FLEET_BYTES - 1]
+        # Signatures by the span in which they were stamped. A packet expires before its span is forgotten.
+        self._seen: dict[int, set[bytes]] = {}
 
-def unseal(data: bytes, key: bytes) -> Packet | None:
-    """The packet, or None if it is not ours."""
-    body, signature = data[:-SIGNATURE_BYTES], data[-SIGNATURE_BYTES:]
-    if not body.startswith(PROTOCOL) or not hmac.compare_digest(signature, _signature(body, key)):
+    def close(self, packet: Packet, now_ns: int) -> bytes:
+        high, low = divmod(now_ns // 1_000_000, 1 << 32)
+        body = self._fleet + _STAMP.pack(low, high) + _encode(packet)
+        signature = self._signature(body)
+        self._seen_about(now_ns, now_ns).add(signature)
+        return body + signature
+
+    def open(self, data: bytes, now_ns: int) -> Packet | None:
+        """The packet, or None once the reason has been counted."""
+        opened = self._open(data[:-SIGNATURE_BYTES], data[-SIGNATURE_BYTES:], now_ns)
+        if isinstance(opened, Packet):
+            return opened
+        self.dropped[opened] += 1
         return None
-    try:
-        return _decode(body[len(PROTOCOL) :])
-    except msgspec.DecodeError:
-        return None
 
+    def _open(self, body: bytes, signature: bytes, now_ns: int) -> Packet | Drop:
+        if len(body) < _HEADER_BYTES or not body.startswith(self._fleet):
+            return Drop.FOREIGN
+        if not hmac.compare_digest(signature, self._signature(body)):
+            return Drop.FORGED
+        low, high = _STAMP.unpack_from(body, _FLEET_BYTES)
+        stamp_ns = (high << 32 | low) * 1_000_000
+        if abs(now_ns - stamp_ns) > LIFE_NS:
+            return Drop.EXPIRED
+        if signature in (seen := self._seen_about(stamp_ns, now_ns)):
+            return Drop.REPLAYED
+        seen.add(signature)
+        try:
+            return _decode(body[_HEADER_BYTES:])
+        except msgspec.DecodeError:
+            return Drop.MALFORMED
 
-def _signature(body: bytes, key: bytes) -> bytes:
-    return hmac.digest(key, body, "sha256")[:SIGNATURE_BYTES]
+    def _seen_about(self, stamp_ns: int, now_ns: int) -> set[bytes]:
+        if (span := stamp_ns // LIFE_NS) not in self._seen:
+            self._seen = {s: seen for s, seen in self._seen.items() if s >= now_ns // LIFE_NS - 1}
+            self._seen[span] = set()
+        return self._seen[span]
+
+    def _signature(self, body: bytes) -> bytes:
+        mac = self._mac.copy()
+        mac.update(body)
+        return mac.digest()[:SIGNATURE_BYTES]

@@ -18,6 +18,9 @@ class Kind(IntEnum):
     PROGRESS = 2
     TRACK = 3
     COVERAGE = 4
+    COMMANDS = 5
+    RECEIPT = 6
+    BIDS = 7
 
 
 # Times are the low 32 bits of a count of milliseconds, so they must lie within 24 days of the reader's.
@@ -32,7 +35,10 @@ ROWS = {
         ("find", "<i8"), ("found_ns", "<u4"), ("seen_ns", "<u4"), ("position_m", "<f4", 2),
         ("sigma_m", "<f2"), ("velocity_mps", "<f2", 2), ("moving", "<f2"), ("fit", "<f2"), ("same_as", "<i8"),
     ]),
-    Kind.PROGRESS: np.dtype([("mission", "<u4"), ("task", "<i8"), ("passes", "<u2")]),
+    Kind.PROGRESS: np.dtype([
+        ("mission", "<u4"), ("task", "<i8"), ("lap", "<u2"), ("head", "<u2"), ("tail", "<u2"),
+        ("given_up", "u1"),
+    ]),
     Kind.TRACK: np.dtype([
         ("counter", "<u4"), ("born_ns", "<u4"), ("seen_ns", "<u4"), ("hits", "u1"),
         ("existence", "u1"), ("moving", "u1"), ("position_m", "<f4", 2), ("velocity_mps", "<f2", 2),

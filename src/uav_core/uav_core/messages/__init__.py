@@ -12,11 +12,22 @@ from uav_core.messages.flight import (
     Pose,
     Response,
     SafetyStatus,
+    Setpoint,
     Telemetry,
 )
-from uav_core.messages.imagery import SeenLine, Thumbnail
-from uav_core.messages.mission import Mission, MissionStatus, Progress, Verdict
-from uav_core.messages.obstacles import Obstacles, RangeScan, Routes
+from uav_core.messages.mission import Bids, Mission, Progress
+from uav_core.messages.obstacles import Obstacles, RangeScan, WayHome
+from uav_core.messages.operator import (
+    Action,
+    Alert,
+    Commands,
+    CommandStatus,
+    MissionStatus,
+    OperatorCommand,
+    Outcome,
+    Receipt,
+    Verdict,
+)
 from uav_core.messages.sensing import (
     Coverage,
     Detections,
@@ -26,11 +37,16 @@ from uav_core.messages.sensing import (
     Sightings,
     Tracks,
 )
-from uav_core.messages.system import LinkStatus, Packets, StepAck, Truth
+from uav_core.messages.system import LinkStatus, Packets, Restart, StepAck, Truth
 
 __all__ = [
     "NO_TASK",
+    "Action",
     "Alarm",
+    "Alert",
+    "Bids",
+    "CommandStatus",
+    "Commands",
     "Controller",
     "Coverage",
     "Detections",
@@ -44,21 +60,24 @@ __all__ = [
     "MissionStatus",
     "Neighbours",
     "Obstacles",
+    "OperatorCommand",
+    "Outcome",
     "Packets",
     "Pose",
     "Progress",
     "RangeScan",
     "Raster",
+    "Receipt",
     "Response",
-    "Routes",
+    "Restart",
     "SafetyStatus",
     "Scan",
-    "SeenLine",
+    "Setpoint",
     "Sightings",
     "StepAck",
     "Telemetry",
-    "Thumbnail",
     "Tracks",
     "Truth",
     "Verdict",
-]  # fmt: skip
+    "WayHome",
+]

@@ -45,7 +45,6 @@ class Alarm(IntFlag):
     BATTERY_LOW = 4
     STALLED = 8
     COMMAND_IGNORED = 16
-    BLOCKED = 32
 
 
 @message
@@ -86,7 +85,7 @@ class Goal:
     mode: FlightMode
     cause: str  # of the last change of mode
     task: int  # the task claimed, or -1
-    bid: float  # the lower bid keeps a task that two aircraft claim
+    bid: float  # seconds to reach the task or, once it is begun, minus those left
     controller: Controller
     start_m: Vector2  # of a waypoint's line
     end_m: Vector3  # the waypoint, or the centre of the orbit
@@ -94,6 +93,18 @@ class Goal:
     watch: bool  # keep the camera on the ground below end_m
     path_m: Rows2 = field(default_factory=lambda: np.empty((0, 2)))
     velocity_mps: Vector2 = field(default_factory=lambda: np.zeros(2))  # of end_m, from stamp_ns on
+
+
+@message
+class Setpoint:
+    """What a controller asks of the safety filter."""
+
+    stamp_ns: int
+    mode: FlightMode  # the goal's
+    velocity_mps: Vector2  # over the ground; a fixed-wing turns towards it
+    height_m: float
+    centre_m: Vector2  # of a circle that a fixed-wing may fly for it...
+    radius_m: float  # ...or 0 if there is none
 
 
 @message

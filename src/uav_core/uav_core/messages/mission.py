@@ -1,4 +1,4 @@
-"""Messages about the mission and its progress."""
+"""Messages about the mission, who is to fly its tasks, and their progress."""
 
 from uav_core.columns import Floats, Integers, Rows2, Rows3
 from uav_core.messages.base import message
@@ -8,21 +8,22 @@ from uav_core.messages.base import message
 class Mission:
     """The work, and the airspace in which to do it. Polygons are rings under the even-odd rule."""
 
-    id: int  # set by mission control
-    area_m: Rows2
+    id: int  # set by mission control, with the next three; a change in flight keeps it
+    revision: int
+    start_ns: int  # windows count from here
+    map_id: int  # changes with the search map's grid
+    area_m: Rows2  # that the search map covers
     area_ring_ends: Integers
     expected_objects: float
     cell_m: float  # of the search map
     lane_spacing_m: float
     leg_length_m: float  # lanes are cut into tasks no longer than this
-    adaptive: bool  # likely ground first, rather than the nearest leg
-    repeat: bool  # search the area again and again
-    visits_m: Rows2
-    orbits_m: Rows2
-    orbit_radius_m: float
+    adaptive: bool  # likely ground first
+    auction: bool  # otherwise each aircraft takes the nearest free task
+    orbit_radius_m: float  # about a find
     orbit_s: float
     orbit_finds: bool
-    fence_m: Rows2
+    fence_m: Rows2  # keep-outs are its holes and inlets
     fence_ring_ends: Integers
     ceiling_m: float
     separation_m: float
@@ -31,32 +32,51 @@ class Mission:
     levels_m: Floats  # the height at which each aircraft works
     return_levels_m: Floats  # and at which it goes home without a radio
     clearance_m: float  # above the ground
-
-
-@message
-class Verdict:
-    """Mission control's answer to a mission."""
-
-    accepted: bool
-    problems: str  # one a line
+    capabilities: Integers  # of each aircraft, as bits
+    capability_names: str  # one a line, from the lowest bit
+    order_names: str  # one a line; the columns below have a row for each
+    order_kind: Integers  # 0 visit, 1 patrol, 2 search, 3 corridor, 4 orbit, 5 follow, 6 line, 7 return
+    order_priority: Integers
+    order_earliest_s: Floats
+    order_latest_s: Floats  # by when it must be finished
+    order_needs: Integers  # capabilities
+    order_aircraft: Integers  # the only one that may fly it, or 0
+    order_laps: Integers  # 0 is without end
+    order_duration_s: Floats
+    order_radius_m: Floats
+    order_width_m: Floats
+    order_first_task: Integers  # set by mission control
+    order_rings: Integers  # how many of the rings below are its own
+    order_ring_ends: Integers
+    order_points_m: Rows2
+    next_task: int  # set by mission control: the first task number not yet used
 
 
 @message
 class Progress:
-    """How many times one sender has seen each task through."""
+    """How far one sender has taken each task that it has worked on."""
 
     sender: int
     boot: int
     mission: Integers
     task: Integers
-    passes: Integers
+    lap: Integers  # from 0
+    head: Integers  # of that lap, in 10,000ths: flown from the start
+    tail: Integers  # and from the end
+    given_up: Integers  # 0, or why: 1 no way there, 2 no track to follow
 
 
 @message
-class MissionStatus:
-    """The mission as the ground knows it."""
+class Bids:
+    """One aircraft's bundle, in the order of flying, and then the tasks that it offers to others."""
 
-    stamp_ns: int
+    sender: int
+    boot: int
+    mission: int
+    bidding: bool  # otherwise it takes no tasks
     task: Integers
-    passes: Integers
-    complete: bool  # every aircraft has flown and landed
+    lap: Integers
+    holder: Integers
+    level: Integers  # rises at each change of hands; the highest stands...
+    cost_s: Integers  # ...and then the lowest cost
+    backwards: Integers  # 1 if it is to be flown from its end

@@ -1,6 +1,6 @@
 """Messages about obstacles, and the ways round them."""
 
-from uav_core.columns import Floats, Integers, Matrices4, Rows2, Rows4, Vector2
+from uav_core.columns import Floats, Matrices4, Rows2, Rows4, Vector2
 from uav_core.messages.base import message
 
 
@@ -22,7 +22,6 @@ class Obstacles:
     stamp_ns: int
     sensor_m: Vector2
     reach_m: float
-    id: Integers
     presence: Floats  # the probability that it is there
     mean: Rows4  # east, north and their rates
     covariance: Matrices4
@@ -30,11 +29,8 @@ class Obstacles:
 
 
 @message
-class Routes:
-    """The navigator's ways round keep-outs and mapped obstacles. Each starts where it was planned from."""
+class WayHome:
+    """The contingency route, which the safety filter flies by itself when it must."""
 
     stamp_ns: int
-    target_m: Vector2  # the point that the detour was planned for
-    detour_m: Rows2  # empty if the straight way is clear
-    blocked: bool  # there is no way to the target
-    home_m: Rows2  # the contingency route; empty if the straight way is clear
+    corners_m: Rows2  # between the aircraft and its home; none if the straight way is clear

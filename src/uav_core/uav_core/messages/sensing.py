@@ -22,6 +22,7 @@ from uav_core.columns import (
 from uav_core.errors import MessageError
 from uav_core.messages.base import message
 
+CLASSES = ("person", "car", "van", "truck", "boat", "animal")  # the columns of every class_likelihood
 MAX_ROWS = 100_000
 MAX_AHEAD_NS = 2 * 10**9  # GPS clocks agree far better than this
 MAX_AGE_NS = 7 * 86_400 * 10**9  # longer than any flight
@@ -44,7 +45,7 @@ class Detections:
 
     stamp_ns: int  # of the exposure
     pixels: Rows2  # right and down from the image's top left corner
-    # For each of imagery.CLASSES, up to a factor: a level row says nothing. Empty if no row says anything.
+    # For each of CLASSES, up to a factor: a level row says nothing. Empty if no row says anything.
     class_likelihood: Rows6 = field(default_factory=lambda: np.empty((0, 6)))
 
 
@@ -84,7 +85,7 @@ class Coverage:
 
     sender: int
     boot: int
-    mission: Integers  # whose grid the tile is on
+    mission: Integers  # the map_id of the mission whose grid the tile is on
     epoch: Integers
     tile: Integers
     effort: Tiles  # minus log miss probability, in 32nds

@@ -30,7 +30,11 @@ class LinkStatus:
 
     sent: int
     received: int
-    rejected: int  # wrong key, wrong protocol or malformed
+    foreign: int  # another fleet's, or another protocol's
+    forged: int  # ours by its header, with a wrong signature
+    expired: int  # too old, or from a clock that is wrong
+    replayed: int
+    malformed: int
 
 
 @message
@@ -42,6 +46,13 @@ class Truth:
     aircraft_m: Rows3
     objects: Integers  # those present
     objects_m: Rows2
+
+
+@message
+class Restart:
+    """A simulated machine loses all that it held in memory."""
+
+    boot: int
 
 
 @message

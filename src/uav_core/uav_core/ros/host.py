@@ -21,9 +21,9 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from uav_core import topics
-from uav_core.component import Component, Handler, Schedule, Service, to_ns
+from uav_core.component import Component, Handler, Schedule, Service, restarted, to_ns
 from uav_core.errors import InputError, MessageError
-from uav_core.messages import StepAck
+from uav_core.messages import Restart, StepAck
 from uav_core.ros import ports
 from uav_core.ros.parameters import declare_parameters
 
@@ -84,6 +84,8 @@ class Host:
         for node in self._nodes.values():
             self._executor.add_node(node)
         self._schedule = Schedule(self._nodes)
+        if self._stepped:
+            ports.subscription(next(iter(self._nodes.values())), topics.RESTART, self._restart)
 
     def run(self) -> None:
         if self._stepped:
@@ -92,6 +94,12 @@ class Host:
             wait_ns = self._schedule.wait_ns(self._now_ns())
             self._executor.spin_once(IDLE_S if wait_ns is None else min(wait_ns * 1e-9, IDLE_S))
             self._tick()
+
+    def _restart(self, restart: Restart) -> None:
+        for node in self._nodes.values():
+            node.component = restarted(node.component, restart.boot)
+        self._nodes = {node.component: node for node in self._nodes.values()}
+        self._schedule = Schedule(self._nodes)
 
     def _now_ns(self) -> int:
         return self._step_ns if self._stepped else time.monotonic_ns() + self._gps_offset_ns

@@ -1,0 +1,4 @@
+# News for the operator.
+
+int64 stamp_ns
+string text

@@ -1,0 +1,108 @@
+"""The kinds of record. Each joins the topic of a machine's own state to the topic on which others hear it.
+
+To share a new message, add a `Kind`, two topics and a row of SHARED. `Whole` carries any message.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+from uav_core import topics
+from uav_core.component import Topic
+from uav_core.messages import Coverage, Tracks
+from uav_links.gossip import Urgency
+from uav_links.ledger import Ledger
+from uav_links.packet import Lane, Record
+from uav_links.parts import join_message, split_message
+from uav_links.payloads import ROWS, Kind, pack_rows, unpack_rows
+from uav_links.track_sharing import TrackSharing
+
+Changes = Iterable[tuple[int, bytes]]  # keys with their payloads; an empty payload deletes
+
+
+class Rows:
+    """A record for each row of a message, keyed by its place, so that only changed rows are sent."""
+
+    def __init__(self, kind: Kind, heard: Topic[Any]) -> None:
+        self._kind, self._heard, self._length = kind, heard, 0
+
+    def changes(self, message: Any) -> Changes:
+        rows = pack_rows(self._kind, message)
+        deleted, self._length = [b""] * (self._length - len(rows)), len(rows)
+        return enumerate(rows + deleted)
+
+    def fits(self, payload: bytes) -> bool:
+        return len(payload) in (0, ROWS[self._kind].itemsize)
+
+    def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
+        """The messages to publish, now that these records have come."""
+        rows = list(ledger.payloads(self._kind).values())
+        return [unpack_rows(self._kind, *ledger.stream[:2], rows, now_ns)]
+
+
+class TrackRows(Rows):
+    def __init__(self, kind: Kind, heard: Topic[Any]) -> None:
+        super().__init__(kind, heard)
+        self._sharing = TrackSharing()
+
+    def changes(self, message: Tracks) -> Changes:
+        return self._sharing.changes(message)
+
+
+class GrowingRows(Rows):
+    """For rows that are never deleted and grow without end: only those that changed are published."""
+
+    def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
+        rows = [record.payload for record in news if record.payload]
+        return [unpack_rows(self._kind, *ledger.stream[:2], rows, now_ns)]
+
+
+class Tiles(GrowingRows):
+    def changes(self, message: Coverage) -> Changes:
+        keys = (message.epoch << 16 | message.tile).tolist()
+        return zip(keys, pack_rows(self._kind, message), strict=True)
+
+
+class Whole(Rows):
+    """A message of any size, heard all or not at all, and only from its author's newest boot."""
+
+    def __init__(self, kind: Kind, heard: Topic[Any]) -> None:
+        super().__init__(kind, heard)
+        self._newest_boots: dict[int, int] = {}
+
+    def changes(self, message: Any) -> Changes:
+        return enumerate(split_message(message))
+
+    def fits(self, payload: bytes) -> bool:
+        return True
+
+    def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
+        author, boot, _ = ledger.stream
+        message = join_message(self._heard.type, list(ledger.payloads(self._kind).values()))
+        if message is None or boot < self._newest_boots.get(author, 0):
+            return []
+        self._newest_boots[author] = boot
+        return [message]
+
+
+class Shared(NamedTuple):
+    own: Topic[Any]
+    heard: Topic[Any]
+    form: Callable[[Kind, Topic[Any]], Rows]
+    urgency: Urgency
+    echo: bool = False  # its author publishes it as heard too
+
+
+URGENT, BULK = partial(Urgency, Lane.URGENT), partial(Urgency, Lane.BULK)
+SHARED = {
+    # Negative patience overtakes whatever is already late, such as the parts of a long mission.
+    Kind.COMMANDS: Shared(topics.ORDERED_COMMANDS, topics.COMMANDS, Whole, URGENT(-600, repeats=8), True),
+    Kind.RECEIPT: Shared(topics.RECEIPT, topics.PEER_RECEIPT, Whole, URGENT(-600, repeats=4)),
+    Kind.PROGRESS: Shared(topics.PROGRESS, topics.PEER_PROGRESS, GrowingRows, URGENT(0)),
+    Kind.BIDS: Shared(topics.BIDS, topics.PEER_BIDS, Whole, URGENT(0.5)),
+    Kind.MISSION: Shared(topics.ORDERED_MISSION, topics.MISSION, Whole, URGENT(1), True),
+    Kind.SIGHTING: Shared(topics.SIGHTINGS, topics.PEER_SIGHTINGS, Rows, BULK(0)),
+    Kind.TRACK: Shared(topics.LOCAL_TRACKS, topics.PEER_TRACKS, TrackRows, BULK(2)),
+    # A tile changes with every frame while the camera is on it.
+    Kind.COVERAGE: Shared(topics.COVERAGE, topics.PEER_COVERAGE, Tiles, BULK(10, gather_s=6)),
+}
