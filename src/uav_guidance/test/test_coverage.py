@@ -9,7 +9,7 @@ from uav_geo.geodesy import LocalFrame
 from uav_geo.rings import ring_edges, to_rings
 from uav_geo.terrain import Terrain
 from uav_guidance.coverage import Swath, corridor_lanes, edge_passes, sweep_legs
-from uav_guidance.rollout import depth_inside
+from uav_guidance.safety.rollout import depth_inside
 
 
 def blobs(seed):
@@ -40,7 +40,7 @@ def test_depth_inside_a_fence_agrees_with_shapely(seed):
     edges = ring_edges(*to_rings(fence))
     for x, y in np.random.default_rng(seed).uniform(-100, 1000, (100, 2)):
         distance_m = fence.boundary.distance(shapely.Point(x, y))
-        assert depth_inside(edges, x, y) == pytest.approx(
+        assert depth_inside(edges, complex(x, y)) == pytest.approx(
             distance_m * (2 * shapely.contains_xy(fence, x, y) - 1)
         )
 

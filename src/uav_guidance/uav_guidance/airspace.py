@@ -7,14 +7,17 @@ that share a level have an empty one next to it, on which they go home in turn i
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
+from uav_core.messages import Mission, Pose
 
 MARGIN_S = 0.8  # of flight at cruise speed: GPS error and a late command, on top of every limit
 LEAST_MARGIN_M = 8.0
+BELOW_GROUND_M = 40.0  # a descent aims underground, since only touching down ends it
 HEADROOM_M = 3.0  # between the top level and the ceiling, for gusts and errors in height
 
 
@@ -27,6 +30,7 @@ class Spacing:
     column_radius_m: float
     fence_room_m: float  # needed between a home and the fence
     route_margin_m: float  # kept by a route from the fence, keep-outs and obstacles
+    task_room_m: float  # needed between a task and the fence, to turn round
 
     @staticmethod
     def of(airframe: Airframe, separation_m: float) -> "Spacing":
@@ -40,7 +44,8 @@ class Spacing:
             level_gap_m,
             max(1.5 * turn_m, 4.0),
             margin_m + max(3.5 * turn_m, 1.5 * airframe.cruise_speed_mps),
-            margin_m + max(turn_m / 2, 4.0),
+            margin_m + max(turn_m, 4.0),
+            margin_m + max(2 * turn_m, 1.5 * airframe.cruise_speed_mps),
         )
 
     @property
@@ -57,6 +62,27 @@ class Spacing:
     def lane_gap_m(self) -> float:
         """The distance between two homes that lets a third aircraft pass between their columns."""
         return 2 * (self.keep_out_m + self.margin_m)
+
+
+def columns(mission: Mission, spacing: Spacing) -> Array:
+    """Rows of east, north, top and the radius to keep out of, for each aircraft."""
+    top_m = np.maximum(mission.levels_m, mission.return_levels_m) + spacing.above_m
+    return np.column_stack([mission.homes_m[:, :2], top_m, np.full(len(top_m), spacing.keep_out_m)])
+
+
+def is_over_home(pose: Pose, home_m: Array, airframe: Airframe, spacing: Spacing) -> bool:
+    """Whether it may descend."""
+    near = (
+        math.dist(pose.position_m[:2], home_m[:2]) < (spacing.column_radius_m + airframe.loiter_radius_m) / 2
+    )
+    return near and (airframe.fixed_wing or math.hypot(*pose.velocity_mps[:2]) < 1.5)
+
+
+def homeward_s(airframe: Airframe, distance_m: Any, height_m: Any) -> Any:
+    """The longest that it can take to fly home against the airframe's strongest wind, and land."""
+    # A multirotor's cruise speed is over the ground.
+    speed_mps = airframe.cruise_speed_mps - airframe.max_wind_mps * airframe.fixed_wing
+    return (distance_m + math.pi * airframe.loiter_radius_m) / speed_mps + height_m / airframe.climb_mps
 
 
 def stack_levels(

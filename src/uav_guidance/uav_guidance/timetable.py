@@ -15,7 +15,7 @@ import numpy as np
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 from uav_core.messages import Mission
-from uav_guidance.airspace import Spacing
+from uav_guidance.airspace import HEADROOM_M, Spacing
 
 PATIENCE_S = 30.0  # a hold lasts this long before it becomes a return, in case the trouble passes
 SPEED_SHARE = 0.75  # of a multirotor's cruise speed; the rest makes up time lost in going round things
@@ -35,14 +35,8 @@ class Slot:
             return None
         spacing = Spacing.of(airframe, mission.separation_m)
         join_s = spacing.level_gap_m / airframe.climb_mps + 2 * airframe.lag_s
-        if airframe.fixed_wing:
-            # It cannot keep time in a wind, so its slot allows for arriving as early as it might.
-            speed_mps = airframe.cruise_speed_mps - airframe.max_wind_mps
-            early_s_per_m = 1 / speed_mps - 1 / (airframe.cruise_speed_mps + airframe.max_wind_mps)
-            guard_s = _span_m(mission) * early_s_per_m + math.tau * airframe.loiter_radius_m / speed_mps
-        else:
-            speed_mps, guard_s = SPEED_SHARE * airframe.cruise_speed_mps, 0.0
-        guard_s += join_s + (spacing.across_m + spacing.margin_m) / speed_mps
+        speed_mps = SPEED_SHARE * airframe.cruise_speed_mps
+        guard_s = join_s + (spacing.across_m + spacing.margin_m) / speed_mps
         rows = np.flatnonzero(mission.return_levels_m == mission.return_levels_m[row])
         rows = rows[_tour(mission.homes_m[rows, :2])]
         homes_m = mission.homes_m[rows, :2]
@@ -60,7 +54,7 @@ def contingency_s(mission: Mission, airframe: Airframe, row: int) -> float:
     slot = Slot.of(mission, airframe, row)
     if slot is None:
         return 0.0
-    slower_s = 0.0 if airframe.fixed_wing else _span_m(mission) * (1 - SPEED_SHARE) / slot.speed_mps
+    slower_s = _span_m(mission) * (1 - SPEED_SHARE) / slot.speed_mps
     return PATIENCE_S + slot.cycle_s + 2 * slot.join_s + slower_s
 
 
@@ -69,7 +63,7 @@ def airspace_problems(mission: Mission, airframe: Airframe, highest_m: float) ->
     spacing, count = Spacing.of(airframe, mission.separation_m), len(mission.aircraft)
     levels_m, rows, sharing = np.unique(mission.levels_m, return_inverse=True, return_counts=True)
     shared, returns_m = sharing[rows] > 1, mission.return_levels_m
-    own_levels_m = math.ceil(levels_m[0] + spacing.level_gap_m * count)
+    own_levels_m = math.ceil(levels_m[0] + spacing.level_gap_m * (count - 1) + HEADROOM_M)
     fix = f"Raise the ceiling ({own_levels_m} gives each its own level), or use fewer aircraft."
     used_m = np.union1d(levels_m, returns_m)
     if used_m[0] < highest_m + mission.clearance_m - 1e-6:
@@ -82,6 +76,8 @@ def airspace_problems(mission: Mission, airframe: Airframe, highest_m: float) ->
         or (np.abs(returns_m - mission.levels_m) > 1.01 * spacing.level_gap_m * shared).any()
     ):
         yield "ceiling_m", f"{count} aircraft must share levels, and no level is free for returns. {fix}"
+    elif shared.any() and airframe.fixed_wing:
+        yield "ceiling_m", f"fixed-wings cannot stop when a radio fails, so they cannot share levels. {fix}"
     elif shared.any():
         homes_m = mission.homes_m[:, :2]
         apart_m = np.linalg.norm(homes_m[:, None] - homes_m, axis=2)[np.triu_indices(count, 1)].min()

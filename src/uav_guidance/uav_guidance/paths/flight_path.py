@@ -62,3 +62,16 @@ class FlightPath:
     def sample(self, step_m: float) -> Array:
         """Rows (x, y, heading, curvature), at most `step_m` apart, that include every waypoint."""
         return self.at(self.stations_m(step_m))
+
+
+def as_points(values: ArrayLike) -> Array:
+    points = np.array(values, np.float64, order="C")
+    if (points.size and points.shape[-1] != 2) or not np.isfinite(points).all():
+        raise ValueError("points must be finite pairs (x, y)")
+    return points.reshape(-1, 2)
+
+
+def compass(count: int, first_rad: float = 0.0) -> Array:
+    """Unit vectors (count, 2), evenly all round."""
+    angles = first_rad + np.arange(count) * math.tau / count
+    return np.column_stack([np.cos(angles), np.sin(angles)])

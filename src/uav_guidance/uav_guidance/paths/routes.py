@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from uav_core.columns import Array
-from uav_guidance.paths.flight_path import FlightPath
+from uav_guidance.paths.flight_path import FlightPath, as_points, compass
 from uav_guidance.paths.turning import fan, turning_route
 from uav_guidance.paths.visibility import SKIN_M, VisibilityGraph
 from uav_guidance.paths.walls import pieces_are_clear
@@ -52,11 +52,11 @@ class Router:
 
     def contains(self, points_m: ArrayLike) -> Array:
         """Whether each of points (n, 2) keeps the margin."""
-        return shapely.intersects_xy(self._graph.inner, *_points(points_m).T)
+        return shapely.intersects_xy(self._graph.inner, *as_points(points_m).T)
 
     def nearest_free(self, points_m: ArrayLike) -> Array:
         """The nearest points (n, 2) that keep the margin; NaN if there are none."""
-        points = _points(points_m)
+        points = as_points(points_m)
         outside = ~self.contains(points)
         ways = shapely.shortest_line(self._graph.inner, shapely.points(points[outside]))
         points[outside] = np.nan if self._graph.inner.is_empty else shapely.get_coordinates(ways)[::2]
@@ -95,7 +95,7 @@ class Router:
         Headings count only with a turn radius. If the turns do not fit near the shortest way, a `thorough`
         search tries all the airspace, which can take a second.
         """
-        ends_m = _points(np.array([start_m, goal_m]))
+        ends_m = as_points(np.array([start_m, goal_m]))
         entries_m, leads_m = self._entries(ends_m)
         for name, end_m, lead_m in zip(("start", "goal"), ends_m, leads_m, strict=True):
             if not shapely.intersects_xy(self.allowed, *end_m):
@@ -129,7 +129,7 @@ class Router:
 
     def _entries(self, points_m: ArrayLike) -> tuple[Array, Array]:
         """Where each point joins the free space, and how far off that is: infinite if it cannot."""
-        points = _points(points_m)
+        points = as_points(points_m)
         entries_m = self.nearest_free(points)
         entries_m = np.where(np.isnan(entries_m), points, entries_m)
         leads_m = np.hypot(*(entries_m - points).T) + (np.inf if self._graph.inner.is_empty else 0.0)
@@ -152,7 +152,7 @@ class Router:
         self, taut: FlightPath, corners: Array, radius_m: float, thorough: bool
     ) -> Iterator[Array]:
         ends_m = taut.waypoints_m[[0, -1]]
-        about_ends_m = (ends_m[:, None] + 2 * radius_m * _compass(8)).reshape(-1, 2)
+        about_ends_m = (ends_m[:, None] + 2 * radius_m * compass(8)).reshape(-1, 2)
         along = taut.at(np.linspace(0, taut.length_m, 8)[1:-1])[:, :3]
         nearby = np.vstack(
             [along, _grazing(corners, (0.0, 0.3 * radius_m)), fan(about_ends_m, 4).reshape(-1, 3)]
@@ -179,22 +179,10 @@ def warm_up() -> None:
     router.is_clear(router.route((-5, 0), (5, 0), 1.0))
 
 
-def _points(values: ArrayLike) -> Array:
-    points = np.array(values, np.float64, order="C")
-    if (points.size and points.shape[-1] != 2) or not np.isfinite(points).all():
-        raise ValueError("points must be finite pairs (x, y)")
-    return points.reshape(-1, 2)
-
-
-def _compass(count: int) -> Array:
-    angles = np.arange(count) * math.tau / count
-    return np.column_stack([np.cos(angles), np.sin(angles)])
-
-
 def _polygons_round(circles: ArrayLike) -> Array:
     rows = np.reshape(np.asarray(circles, np.float64), (-1, 1, 3))
     reach_m = np.maximum(rows[..., 2:], SKIN_M) / math.cos(math.pi / CIRCLE_SIDES)
-    return shapely.polygons(rows[..., :2] + reach_m * _compass(CIRCLE_SIDES))
+    return shapely.polygons(rows[..., :2] + reach_m * compass(CIRCLE_SIDES))
 
 
 def _grazing(corners: Array, stand_offs_m: tuple[float, ...]) -> Array:

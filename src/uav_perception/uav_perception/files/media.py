@@ -29,7 +29,7 @@ class Frame:
     path: Path
     number: int  # from 1: in its video, or among the photos
     time_s: float  # from the video's start; photos count as a second apart
-    pixels: Array  # as in messages.imagery.Image
+    pixels: Array  # (rows, columns) of grey, or (rows, columns, 3) of blue, green and red
 
     @property
     def in_video(self) -> bool:
@@ -112,7 +112,6 @@ def read_photo(path: Path) -> Array:
 def _video_frames(path: Path, every_s: float, report: Report) -> Iterator[Frame]:
     # The decoder's own complaints name no file and no fix.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    cv2.utils.logging.setLogLevel(0)
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
     stated, rate_hz = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), video.get(cv2.CAP_PROP_FPS)
