@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mission_control.orders import Kind, Order, order_columns
+from mission_control.tasks import numbered
 from uav_core.frames import camera_quaternion
 from uav_core.messages import FlightMode, Mission, Neighbours, Pose, Raster
 
@@ -42,17 +44,27 @@ def level_ground():
 
 @pytest.fixture
 def make_mission():
-    """By default, two multirotors search 400 by 200 m about the origin, from homes to its south."""
+    """By default, two multirotors search 400 by 200 m about the origin, from homes to its south.
+
+    `orders` replace the search. Their tasks are numbered as mission control would.
+    """
     corners = np.array([[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]])
     mission = Mission(
-        id=7, area_m=corners * (200, 100), area_ring_ends=np.array([4]), expected_objects=5.0, cell_m=10.0,
-        lane_spacing_m=100.0, leg_length_m=200.0, adaptive=False, repeat=False, visits_m=np.empty((0, 2)),
-        orbits_m=np.empty((0, 2)), orbit_radius_m=30.0, orbit_s=20.0, orbit_finds=True,
+        id=7, revision=0, start_ns=0, map_id=7, auction=True, capabilities=np.zeros(2, int),
+        capability_names="", next_task=0, **order_columns([Order(Kind.SEARCH, [corners * (200, 100)])]),
+        area_m=corners * (200, 100), area_ring_ends=np.array([4]), expected_objects=5.0, cell_m=10.0,
+        lane_spacing_m=100.0, leg_length_m=200.0, adaptive=False,
+        orbit_radius_m=30.0, orbit_s=20.0, orbit_finds=True,
         fence_m=corners * 300, fence_ring_ends=np.array([4]), ceiling_m=120.0, separation_m=10.0,
         aircraft=np.array([1, 2]), homes_m=np.array([[-20.0, -200.0, 0.0], [20.0, -200.0, 0.0]]),
         levels_m=np.array([50.0, 65.0]), return_levels_m=np.array([50.0, 65.0]), clearance_m=15.0,
     )  # fmt: skip
-    return lambda **changes: replace(mission, **changes)
+
+    def make_mission(orders=(), **changes):
+        ordered = numbered(replace(mission, **order_columns(orders)) if orders else mission, None)
+        return replace(ordered, **changes)
+
+    return make_mission
 
 
 @pytest.fixture

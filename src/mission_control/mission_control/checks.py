@@ -2,27 +2,31 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from mission_control.switchboard import BATTERY_RESERVE
-from mission_control.tasks import TaskKind, homeward_s, mission_tasks, orbit_radius_m, work_s, working_space
+from mission_control.allocation.bidders import Fleet
+from mission_control.orders import MAX_PRIORITY, Kind, Order, orders_of
+from mission_control.tasks import LINES, able, distances_m, mission_tasks, work_s, working_space
 from uav_core.columns import flatten
 from uav_core.equipment import Airframe
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_core.messages import Mission
 from uav_geo.rings import from_rings, split_rings
-from uav_guidance.airspace import Spacing
+from uav_guidance.airspace import Spacing, homeward_s
+from uav_guidance.paths import Router
 
 MAX_VERTICES = 2000  # of the area and the fence together: about a minute on the radio
+MAX_ORDER_POINTS = 8000
 MAX_TASKS = 2000
 MAX_CELLS = 300_000
+MOST_PROBLEMS = 20
 
 
 class Problem(NamedTuple):
-    part: str  # area, fence, visits, orbits, separation_m, ceiling_m, aircraft or mission
+    part: str  # area, fence, tasks, separation_m, ceiling_m, aircraft or mission
     text: str
 
 
@@ -32,21 +36,23 @@ def least_separation_m(airframe: Airframe) -> float:
 
 def check_mission(mission: Mission, airframe: Airframe) -> list[Problem]:
     """Later checks rely on what earlier ones establish, so the first stage that fails ends it."""
-    for stage in (_form, _airspace, _work):
+    for stage in (_form, _orders, _airspace, _work):
         if problems := list(stage(mission, airframe)):
             return problems
     return []
 
 
 def _form(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
-    numbers = [value for value in flatten(mission).values() if isinstance(value, float | np.ndarray)]
+    fields = flatten(mission) | {"order_latest_s": np.minimum(mission.order_latest_s, 0.0)}  # may be infinite
+    numbers = [value for value in fields.values() if isinstance(value, float | np.ndarray)]
     sizes = mission.cell_m, mission.lane_spacing_m, mission.leg_length_m, mission.expected_objects
     if not all(np.isfinite(value).all() for value in numbers) or min(sizes) <= 0:
         yield Problem("mission", "every number must be finite, and sizes and expected_objects above 0.")
         return
     ids = mission.aircraft.tolist()
-    if not 0 < len(ids) == len(set(ids)) == len(mission.homes_m) == len(mission.levels_m):
-        yield Problem("aircraft", "list each aircraft once, with one home and one level.")
+    lists = set(ids), mission.homes_m, mission.levels_m, mission.return_levels_m, mission.capabilities
+    if not ids or any(len(each) != len(ids) for each in lists):
+        yield Problem("aircraft", "list each aircraft once, with its home, levels and capabilities.")
     elif not 1 <= min(ids) <= max(ids) <= MAX_AIRCRAFT_ID:
         yield Problem("aircraft", f"give the aircraft ids from 1 to {MAX_AIRCRAFT_ID}.")
     if (vertices := len(mission.area_m) + len(mission.fence_m)) > MAX_VERTICES:
@@ -60,6 +66,73 @@ def _form(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
             yield Problem(
                 part, f"the {part} is not a polygon. Give three or more corners, with no crossing sides."
             )
+
+
+def _orders(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
+    try:
+        orders = orders_of(mission)
+    except ValueError:
+        yield Problem(
+            "tasks", "the order columns must have a row for each order, of a known kind, with its rings."
+        )
+        return
+    if len(mission.order_points_m) > MAX_ORDER_POINTS:
+        yield Problem("tasks", f"the tasks have over {MAX_ORDER_POINTS} points. Simplify them.")
+        return
+    count, flyers = 0.0, able(mission, mission.order_needs, mission.order_aircraft).sum(axis=0)
+    for order, flyable in zip(orders, flyers, strict=True):
+        if fault := _fault(order) or (None if flyable else _lack(order, mission)):
+            yield Problem("tasks", f"the {order.label} {fault}")
+        else:
+            count += _task_count(order, mission)
+    if not any(order.kind != Kind.RETURN for order in orders):
+        yield Problem("tasks", "there is nothing to do. Add a task, or search the area.")
+    elif count > MAX_TASKS:
+        yield Problem(
+            "area", f"about {count:.0f} tasks are too much for one mission ({MAX_TASKS}). Split it."
+        )
+
+
+def _fault(order: Order) -> str | None:
+    sizes = [len(ring) for ring in order.rings]
+    if order.kind == Kind.SEARCH:
+        if not sizes or not all(len(r) >= 3 and shapely.Polygon(r).is_valid for r in order.rings):
+            return "is not a polygon. Give three or more corners, with no crossing sides."
+    elif order.kind in LINES:
+        if len(sizes) != 1 or distances_m(order.rings[0])[-1] < 1.0:
+            return "needs a line. Give two or more different points."
+    elif order.kind == Kind.ORBIT:
+        if len(sizes) != 1 or sizes[0] == 2:
+            return "needs one point to circle, or three or more to go round."
+    elif sizes != ([] if order.kind == Kind.RETURN else [1]):
+        return "takes no points." if order.kind == Kind.RETURN else "needs exactly one point."
+    if order.kind == Kind.CORRIDOR and not 0 < order.width_m <= 10_000:
+        return "needs a width_m, of up to 10,000."
+    if order.kind in (Kind.ORBIT, Kind.FOLLOW) and not (order.duration_s > 0 and order.radius_m > 0):
+        return "needs a duration_s and a radius_m."
+    if not 0 <= order.earliest_s < order.latest_s:
+        return "has a window that ends before it starts. Make latest_s later than earliest_s."
+    if min(order.laps, order.duration_s, order.priority) < 0 or order.priority > MAX_PRIORITY:
+        return f"needs a priority from 0 to {MAX_PRIORITY}, and laps and a duration_s of 0 or more."
+    return None
+
+
+def _lack(order: Order, mission: Mission) -> str:
+    if order.aircraft and order.aircraft not in mission.aircraft:
+        return f"is for aircraft {order.aircraft}, which is not in the fleet."
+    names = [name for bit, name in enumerate(mission.capability_names.split("\n")) if order.needs >> bit & 1]
+    lacking = f"aircraft {order.aircraft} lacks" if order.aircraft else "no aircraft has"
+    return f"needs {' and '.join(names) or 'capabilities'}, which {lacking}. Add it to one's capabilities."
+
+
+def _task_count(order: Order, mission: Mission) -> float:
+    if order.kind not in (Kind.SEARCH, Kind.PATROL, Kind.CORRIDOR):
+        return 1
+    length_m = distances_m(order.rings[0])[-1] * max(order.width_m / mission.lane_spacing_m, 1)
+    if order.kind == Kind.SEARCH:
+        area = from_rings(np.vstack(order.rings), np.cumsum([len(ring) for ring in order.rings]))
+        length_m = max(area.area / mission.lane_spacing_m, area.length / 4)
+    return float(length_m / mission.leg_length_m)
 
 
 def _airspace(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
@@ -76,7 +149,7 @@ def _airspace(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
             "ceiling_m",
             f"aircraft must work at {top_m:.0f} m. Raise the ceiling to {math.ceil(top_m)}, or fly lower.",
         )
-    if (outside := area - fence.buffer(0.5)).area > 0:
+    if (outside := area - _outline(fence).buffer(0.5)).area > 0:
         east_m, north_m = shapely.get_coordinates(outside.representative_point())[0]
         yield Problem(
             "area",
@@ -85,14 +158,8 @@ def _airspace(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
         )
         return
     cells = math.prod(np.ptp(mission.area_m, axis=0)) / mission.cell_m**2
-    legs = max(
-        area.area / mission.lane_spacing_m / mission.leg_length_m, area.length / 4 / mission.leg_length_m
-    )
-    if cells > MAX_CELLS or legs + len(mission.visits_m) + len(mission.orbits_m) > MAX_TASKS:
-        yield Problem(
-            "area",
-            f"{area.area / 1e6:.1f} km² is too much for one mission ({MAX_TASKS} tasks). Split the area.",
-        )
+    if cells > MAX_CELLS:
+        yield Problem("area", f"{area.area / 1e6:.1f} km² is too much for one mission. Split the area.")
     elif area.area < mission.cell_m**2:
         yield Problem(
             "area", f"the area is only {area.area:.3g} m². Corners are in metres; for one place, use visits."
@@ -114,46 +181,61 @@ def _airspace(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
             )
 
 
+def _outline(fence: Any) -> Any:
+    """Without its holes, since an area may hold keep-outs."""
+    return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(fence))))
+
+
 def _work(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
     spacing, space = Spacing.of(airframe, mission.separation_m), working_space(mission, airframe)
-    circle_m = max(orbit_radius_m(mission, airframe) - airframe.loiter_radius_m, 0.1)
-    for part, places_m, radius_m in (
-        ("visits", mission.visits_m, 0.1),
-        ("orbits", mission.orbits_m, circle_m),
-    ):
-        for east_m, north_m in places_m:
-            if not space.contains(shapely.Point(east_m, north_m).buffer(radius_m)):
-                yield Problem(
-                    part,
-                    f"[{east_m:g}, {north_m:g}] is too near a home, or not "
-                    f"{spacing.fence_room_m + radius_m:.0f} m inside the fence. Move it.",
+    tasks, room = mission_tasks(mission, airframe), f"{spacing.task_room_m:.0f} m inside the fence"
+    fence = from_rings(mission.fence_m, mission.fence_ring_ends)
+    outline, flown = _outline(fence).buffer(0.5), {task.order.work for task in tasks}
+    problems = []
+    for order in orders_of(mission):
+        if order.kind in LINES:
+            if order.work not in flown:
+                problems.append(
+                    f"none of the {order.label} is {room} and clear of the homes. Enlarge the fence."
                 )
-                return
-    tasks = mission_tasks(mission, airframe)
-    if not any(task.kind == TaskKind.SEARCH for task in tasks):
-        yield Problem(
-            "fence", f"no ground can be searched {spacing.fence_room_m:.0f} m inside the fence. Enlarge it."
-        )
+            elif order.kind != Kind.SEARCH and not outline.covers(shapely.linestrings(order.rings[0])):
+                problems.append(f"the {order.label} leaves the fence. Shorten it, or enlarge the fence.")
+        elif order.rings and not space.contains(_reach_of(order, airframe)):
+            problems.append(f"the {order.label} is too near a home or a keep-out, or not {room}. Move it.")
+    if problems:
+        yield from (Problem("tasks", text) for text in problems[:MOST_PROBLEMS])
         return
-    stops_m = np.vstack([mission.homes_m[:, :2], *(task.ends_m for task in tasks)])
-    routes = shapely.MultiPoint(stops_m).convex_hull.buffer(spacing.margin_m + airframe.loiter_radius_m)
-    if not from_rings(mission.fence_m, mission.fence_ring_ends).contains(routes):
-        yield Problem(
-            "fence",
-            "a straight flight between two tasks would cross the fence. Use a fence without inlets or holes "
-            "between them, or split the mission.",
-        )
-    climb_m = float((mission.levels_m - mission.homes_m[:, 2]).max())
-    usable_s = (1 - BATTERY_RESERVE) * airframe.endurance_s
+    ends_m = np.array([t.stretch_m(*t.span)[[0, -1]] if t.is_line else t.points_m[[0, 0]] for t in tasks])
+    router, fleet = Router(fence, margin_m=spacing.route_margin_m), Fleet(mission, airframe).at_launch()
+    away_m = router.lengths_m(fleet.place_m, ends_m.reshape(-1, 2)).reshape(len(fleet.id), -1, 2)
+    needs, only = (np.array([getattr(task.order, name) for task in tasks]) for name in ("needs", "aircraft"))
+    away_m[~able(mission, needs, only)] = np.inf
+    done_s = fleet.free_s[:, None] + away_m.min(axis=2) / airframe.cruise_speed_mps
+    done_s += [work_s(task, airframe) for task in tasks]
+    sortie_s = done_s + homeward_s(airframe, away_m.max(axis=2), 0.0)
+    for row, task in enumerate(tasks):
+        order, best = task.order, (sortie_s[:, row] - fleet.battery_s).argmin()
+        if np.isinf(away_m[:, row].max(axis=1)).all():
+            text = f"has no way to it that keeps {spacing.route_margin_m:.0f} m from the fence and keep-outs."
+        elif sortie_s[best, row] > fleet.battery_s[best]:
+            text = (
+                f"needs a flight of {sortie_s[best, row]:.0f} s, and the battery gives "
+                f"{fleet.battery_s[best]:.0f} s after reserves. "
+                "Bring it nearer, shorten it, or use an airframe with more endurance_s."
+            )
+        elif (
+            soonest_s := max(done_s[:, row].min(), order.earliest_s + work_s(task, airframe))
+        ) > order.latest_s:
+            text = f"cannot be finished before {soonest_s:.0f} s. Raise its latest_s."
+        else:
+            continue
+        yield Problem("tasks", f"the {order.label} {text}")
+        return
 
-    def sortie_s(ends_m: np.ndarray) -> float:
-        away_m = float(np.linalg.norm(ends_m[:, None] - mission.homes_m[:, :2], axis=2).max(axis=0).min())
-        out_s = away_m / airframe.cruise_speed_mps + climb_m / airframe.climb_mps
-        return out_s + homeward_s(airframe, away_m, climb_m)
 
-    if (longest_s := max(sortie_s(task.ends_m) + work_s(task, airframe) for task in tasks)) > usable_s:
-        yield Problem(
-            "area",
-            f"the furthest task needs a flight of {longest_s:.0f} s, and the battery gives {usable_s:.0f} s. "
-            "Shrink the area, or use an airframe with more endurance_s.",
-        )
+def _reach_of(order: Order, airframe: Airframe) -> Any:
+    """The ground that a visit, an orbit or the start of a follow is flown over."""
+    points_m = order.rings[0]
+    if len(points_m) > 1:
+        return shapely.LinearRing(points_m)
+    return shapely.Point(points_m[0]).buffer(max(order.radius_m - airframe.loiter_radius_m, 0.1), 4)

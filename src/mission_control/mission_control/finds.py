@@ -64,6 +64,7 @@ class FindKeeper(Component[FindKeeperParams]):
 
     def __init__(self, params: FindKeeperParams) -> None:
         super().__init__(params)
+        self._map_id: int | None = None
         self._encounters: dict[int, Encounter] = {}  # by track
         self._past: dict[int, Sighting] = {}  # by find: from our encounters that have ended
         self._heard: dict[tuple[int, int], list[Sighting]] = {}
@@ -78,7 +79,9 @@ class FindKeeper(Component[FindKeeperParams]):
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
         area_m2 = from_rings(mission.area_m, mission.area_ring_ends).area
-        self._novelty = Novelty(mission.expected_objects, area_m2, self.params.objects.lifetime_s)
+        if mission.map_id != self._map_id:
+            self._map_id = mission.map_id
+            self._novelty = Novelty(mission.expected_objects, area_m2, self.params.objects.lifetime_s)
 
     @on(topics.SEARCH_MAP)
     def on_search_map(self, search_map: Raster, now_ns: int) -> None:

@@ -1,38 +1,50 @@
-"""The mission-control node: checks a mission against the fleet, sends it, and keeps the fleet's picture."""
+"""The mission-control node: checks and sends missions and commands, and keeps the fleet's picture."""
 
 import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
-from mission_control.board import Board
+from mission_control import alerts
+from mission_control.allocation.bidders import Fleet
+from mission_control.allocation.claims import HOLDER, Claims
+from mission_control.board import WHOLE, Board
 from mission_control.checks import check_mission
-from mission_control.switchboard import BATTERY_RESERVE, ON_GROUND
+from mission_control.commanding import Commanding
+from mission_control.modes import ON_GROUND
+from mission_control.switchboard import LAUNCH_BATTERY
+from mission_control.tasks import numbered
 from sensor_mgmt.miss_distance import worth_reporting
 from uav_core import topics
-from uav_core.columns import row_fields
+from uav_core.columns import empty, row_fields
 from uav_core.component import Component, on, serves, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Airframe
 from uav_core.messages import (
+    Alert,
+    Bids,
+    Commands,
     Finds,
-    FlightMode,
     Mission,
     MissionStatus,
     Neighbours,
+    OperatorCommand,
     Progress,
     Raster,
+    Receipt,
     Tracks,
     Verdict,
 )
 from uav_guidance.airspace import Spacing
 
 HEARD_WITHIN_NS = to_ns(30.0)
-LAUNCH_BATTERY = 2 * BATTERY_RESERVE
 MAP_PERIOD_NS = to_ns(5.0)
+MAX_COMMAND_LIFE_S = 86_400.0
+# These keep aircraft apart with no radio, so they cannot change while any flies.
+AIRSPACE = ("aircraft", "homes_m", "levels_m", "return_levels_m", "separation_m")
 _TRACK_COLUMNS = row_fields(Tracks)
 
 
@@ -44,35 +56,86 @@ class MissionControlParams(Settings):
 class MissionControl(Component[MissionControlParams]):
     name = "mission_control"
     Params = MissionControlParams
-    outputs = (topics.ORDERED_MISSION, topics.PICTURE, topics.PICTURE_MAP, topics.MISSION_STATUS)
-    period_s = 2.0
+    outputs = (
+        topics.ORDERED_MISSION,
+        topics.ORDERED_COMMANDS,
+        topics.PICTURE,
+        topics.PICTURE_MAP,
+        topics.MISSION_STATUS,
+        topics.COMMAND_STATUS,
+        topics.ALERT,
+    )
+    period_s = 1.0
 
     def __init__(self, params: MissionControlParams) -> None:
         super().__init__(params)
-        self._board = Board(params.airframe)
-        self._fleet: Neighbours | None = None
-        self._have_flown: set[int] = set()
+        self._board, self._claims, self._commanding = Board(params.airframe), Claims(), Commanding()
+        self._beacons = empty(Neighbours)
+        self._troubles: dict[Hashable, int | None] = {}  # since when, or None once told
+        self._outcomes: object = {}
         self._map_due_ns = 0
 
     @serves(topics.SUBMIT_MISSION)
     def submit(self, mission: Mission, now_ns: int) -> Verdict:
+        """While any aircraft flies, this changes the present mission. Otherwise it starts a new one."""
+        present = self._board.mission if self._flying() else None
         problems = [f"{part}: {text}" for part, text in check_mission(mission, self.params.airframe)]
-        problems = problems or list(self._not_ready(mission, now_ns))
-        if not problems:
-            mission = replace(mission, id=zlib.crc32(now_ns.to_bytes(8, "little")))
+        problems = problems or list(
+            _changes(present, mission) if present else self._not_ready(mission, now_ns)
+        )
+        if problems:
+            return Verdict(False, "\n".join(problems))
+        name = zlib.crc32(now_ns.to_bytes(8, "little"))
+        stamp = (present.id, present.revision + 1, present.start_ns) if present else (name, 0, now_ns)
+        grid = mission.area_m.tobytes() + np.array([stamp[0], mission.cell_m]).tobytes()
+        mission = replace(mission, id=stamp[0], revision=stamp[1], start_ns=stamp[2], map_id=zlib.crc32(grid))
+        mission = numbered(mission, present)
+        self.on_mission(mission, now_ns)
+        self.publish(topics.ORDERED_MISSION, mission)
+        return Verdict(True, "")
+
+    @serves(topics.SEND_COMMAND)
+    def command(self, command: OperatorCommand, now_ns: int) -> Verdict:
+        fleet = self._board.mission.aircraft.tolist() if self._board.mission else []
+        if not fleet:
+            return Verdict(False, "there is no mission. Send one first.")
+        if strangers := sorted(set(command.aircraft.tolist()) - set(fleet)):
+            return Verdict(False, f"aircraft {', '.join(map(str, strangers))} is not in the mission.")
+        if not 0 <= command.life_s <= MAX_COMMAND_LIFE_S:
+            return Verdict(False, f"life_s must be from 0 to {MAX_COMMAND_LIFE_S:g}.")
+        commands = self._commanding.issue(
+            command.action, command.aircraft.tolist() or fleet, command.life_s, now_ns
+        )
+        self.publish(topics.ORDERED_COMMANDS, commands)
+        return Verdict(True, "")
+
+    @on(topics.MISSION)
+    def on_mission(self, mission: Mission, now_ns: int) -> None:
+        """After a restart, the fleet tells us what it is flying."""
+        held = self._board.mission
+        if not held or (mission.start_ns, mission.revision) > (held.start_ns, held.revision):
             self._board.start(mission)
-            self._have_flown.clear()
-            self.publish(topics.ORDERED_MISSION, mission)
-        return Verdict(not problems, "\n".join(problems))
+            self._fleet = Fleet(mission, self.params.airframe)
+
+    @on(topics.COMMANDS)
+    def on_commands(self, commands: Commands, now_ns: int) -> None:
+        self._commanding.adopt(commands)
 
     @on(topics.NEIGHBOURS)
     def on_fleet(self, fleet: Neighbours, now_ns: int) -> None:
-        self._fleet = fleet
-        self._have_flown.update(self._flying())
+        self._beacons = fleet
 
     @on(topics.PEER_PROGRESS)
     def on_progress(self, progress: Progress, now_ns: int) -> None:
-        self._board.note_progress(progress)
+        self._board.note_progress(progress, now_ns)
+
+    @on(topics.PEER_BIDS)
+    def on_bids(self, bids: Bids, now_ns: int) -> None:
+        self._claims.hear(bids)
+
+    @on(topics.PEER_RECEIPT)
+    def on_receipt(self, receipt: Receipt, now_ns: int) -> None:
+        self._commanding.receipts[receipt.sender] = receipt
 
     @on(topics.FINDS)
     def on_finds(self, finds: Finds, now_ns: int) -> None:
@@ -93,29 +156,59 @@ class MissionControl(Component[MissionControlParams]):
             self.publish(topics.PICTURE_MAP, search_map)
 
     def tick(self, now_ns: int) -> None:
-        if mission := self._board.mission:
-            tasks = list(self._board.tasks)
-            passes = np.array([self._board.passes(task) for task in tasks])
-            complete = self._have_flown >= set(mission.aircraft.tolist()) and not self._flying()
-            self.publish(topics.MISSION_STATUS, MissionStatus(now_ns, np.array(tasks), passes, complete))
+        board, mission, receipts = self._board, self._board.mission, self._commanding.receipts
+        if mission is None:
+            return
+        bidders = self._fleet.now(self._beacons, board, now_ns)
+        if mission.auction:
+            bidders = bidders.take(np.isin(bidders.id, self._claims.bidding(mission)))
+        holder = self._claims.holdings(board, bidders).claim[:, HOLDER]
+        laps = [lap + (head + tail) / WHOLE for lap, head, tail in map(board.standing, board.id.tolist())]
+        current = {
+            name for name, r in receipts.items() if (r.mission, r.revision) == (mission.id, mission.revision)
+        }
+        behind = np.array(sorted(set(mission.aircraft.tolist()) - current), int)
+        status = MissionStatus(now_ns, board.id, np.array(laps), board.done.astype(int), holder, behind)
+        self.publish(topics.MISSION_STATUS, status)
+        if (outcomes := self._commanding.outcomes(now_ns)) != self._outcomes:
+            self._outcomes = outcomes
+            self.publish(topics.COMMAND_STATUS, self._commanding.status(now_ns))
+        rows = board.open(now_ns, bidders.begun[bidders.begun >= 0])
+        unheld = rows[(holder[rows] == 0) & (mission.auction or not self._flying())]
+        troubles = [
+            *alerts.aircraft_troubles(self._beacons, now_ns),
+            *alerts.command_troubles(self._commanding, now_ns),
+            *alerts.work_troubles(board, unheld, now_ns),
+        ]
+        self._troubles = {each.key: self._troubles.get(each.key, now_ns) for each in troubles}
+        for key, text, patience_s in troubles:
+            # Once the fleet is down, nothing more will change.
+            if (since_ns := self._troubles[key]) is not None and now_ns - since_ns >= to_ns(
+                patience_s if self._flying() else min(patience_s, 6.0)
+            ):
+                self._troubles[key] = None
+                self.publish(topics.ALERT, Alert(now_ns, text))
 
     def _flying(self) -> list[int]:
-        if self._fleet is None:
-            return []
-        modes = zip(self._fleet.aircraft.tolist(), self._fleet.mode.tolist(), strict=True)
-        return [aircraft for aircraft, mode in modes if FlightMode(mode) not in ON_GROUND]
+        return list(self._beacons.aircraft[~np.isin(self._beacons.mode, ON_GROUND)].tolist())
 
     def _not_ready(self, mission: Mission, now_ns: int) -> Iterator[str]:
         if flying := self._flying():
             yield f"aircraft {', '.join(map(str, flying))} must land before a new mission is sent."
             return
-        fleet, spacing = self._fleet, Spacing.of(self.params.airframe, mission.separation_m)
-        heard = fleet.aircraft.tolist() if fleet else []
+        fleet, spacing = self._beacons, Spacing.of(self.params.airframe, mission.separation_m)
+        heard = fleet.aircraft.tolist()
         for aircraft, home_m in zip(mission.aircraft.tolist(), mission.homes_m, strict=True):
             row = heard.index(aircraft) if aircraft in heard else None
-            if fleet is None or row is None or now_ns - fleet.stamp_ns[row] > HEARD_WITHIN_NS:
+            if row is None or now_ns - fleet.stamp_ns[row] > HEARD_WITHIN_NS:
                 yield f"aircraft {aircraft} has not been heard. Check its power, radio and fleet key."
             elif (off_m := math.dist(fleet.position_m[row, :2], home_m[:2])) > spacing.keep_out_m / 2:
                 yield f"aircraft {aircraft} is {off_m:.0f} m from its home. Move it, or its home."
             elif fleet.battery[row] < LAUNCH_BATTERY:
                 yield f"aircraft {aircraft}'s battery is at {fleet.battery[row]:.0%}. Change it."
+
+
+def _changes(present: Mission, mission: Mission) -> Iterator[str]:
+    for name in (*AIRSPACE, "auction"):
+        if not np.array_equal(getattr(present, name), getattr(mission, name)):
+            yield f"{name} cannot change in flight. Keep it, or bring the fleet down first."

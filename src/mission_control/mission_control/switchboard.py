@@ -1,14 +1,18 @@
-"""The switchboard: takes the aircraft through its flight, picks its tasks and switches its controllers."""
+"""The switchboard: takes the aircraft through its flight and the tasks that it wins, under the operator."""
 
-import math
-from enum import StrEnum
+from contextlib import suppress
 
 import numpy as np
 
-from mission_control import allocation
-from mission_control.board import Board
-from mission_control.execution import Execution, Manoeuvre
-from mission_control.tasks import homeward_s, orbit_radius_m
+from mission_control.allocation.bidders import BATTERY_RESERVE
+from mission_control.allocation.dispatcher import NEW_NS, Dispatcher
+from mission_control.board import Board, Standing
+from mission_control.execution import Execution
+from mission_control.journey import Journey, Manoeuvre, Surroundings
+from mission_control.modes import AT_WORK, NEXT_MODE, ON_GROUND, Event
+from mission_control.obedience import Obedience
+from mission_control.pilotage import Pilotage
+from mission_control.warm_up import warm_up
 from uav_core import topics
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
@@ -16,51 +20,33 @@ from uav_core.equipment import Airframe
 from uav_core.identity import Identity
 from uav_core.messages import (
     NO_TASK,
+    Action,
+    Bids,
+    Commands,
     Controller,
     Finds,
     FlightMode,
     Goal,
     Mission,
     Neighbours,
+    Obstacles,
     Pose,
     Progress,
     Raster,
+    Response,
+    SafetyStatus,
+    Tracks,
 )
-from uav_guidance.airspace import Spacing
+from uav_guidance.airspace import BELOW_GROUND_M, Spacing, homeward_s, is_over_home
+from uav_guidance.obstacles.quadtree import ObstacleMap
+from uav_guidance.paths import NoRouteError
 
 POSE_MAX_AGE_NS = to_ns(2.0)  # then no goal is sent, and the safety filter holds
-BATTERY_RESERVE = 0.15  # left on landing
+DECIDE_NS, REPORT_NS = to_ns(1.2), to_ns(2.0)
+IDLE_NS = to_ns(10.0)  # with work that its battery cannot take, before it goes for another
+LAUNCH_BATTERY = 2 * BATTERY_RESERVE
 AT_LEVEL_M = 1.5
-BELOW_HOME_M = 40.0  # a descent aims underground, since only touching down ends it
-
-
-class Event(StrEnum):
-    MISSION = "mission received"
-    AT_LEVEL = "reached its level"
-    TASK_TAKEN = "took a task"
-    NONE_FREE = "no task is free"
-    ALL_DONE = "no task is left"
-    BATTERY = "battery at reserve"
-    OVER_HOME = "over home"
-    DOWN = "on the ground"
-
-
-NEXT_MODE = {
-    (FlightMode.WAITING, Event.MISSION): FlightMode.CLIMB,
-    (FlightMode.LANDED, Event.MISSION): FlightMode.CLIMB,
-    (FlightMode.CLIMB, Event.AT_LEVEL): FlightMode.HOLD,
-    (FlightMode.CLIMB, Event.BATTERY): FlightMode.DESCEND,
-    (FlightMode.HOLD, Event.TASK_TAKEN): FlightMode.WORK,
-    (FlightMode.WORK, Event.NONE_FREE): FlightMode.HOLD,
-    (FlightMode.WORK, Event.ALL_DONE): FlightMode.RETURN,
-    (FlightMode.HOLD, Event.ALL_DONE): FlightMode.RETURN,
-    (FlightMode.WORK, Event.BATTERY): FlightMode.RETURN,
-    (FlightMode.HOLD, Event.BATTERY): FlightMode.RETURN,
-    (FlightMode.RETURN, Event.OVER_HOME): FlightMode.DESCEND,
-    (FlightMode.DESCEND, Event.DOWN): FlightMode.LANDED,
-}
-ON_GROUND = (FlightMode.WAITING, FlightMode.LANDED)
-AT_WORK = (FlightMode.WORK, FlightMode.HOLD)
+EVENT_OF = {Action.HOLD: Event.HELD, Action.RETURN: Event.RECALLED, Action.LAND: Event.TOLD_TO_LAND}
 
 
 class SwitchboardParams(Settings):
@@ -71,137 +57,245 @@ class SwitchboardParams(Settings):
 class Switchboard(Component[SwitchboardParams]):
     name = "switchboard"
     Params = SwitchboardParams
-    outputs = (topics.GOAL, topics.PROGRESS)
+    outputs = (topics.GOAL, topics.PROGRESS, topics.BIDS, topics.RECEIPT, topics.WAY_HOME)
     period_s = 0.4
 
     def __init__(self, params: SwitchboardParams) -> None:
         super().__init__(params)
-        self._id, self._airframe = params.identity.id, params.airframe
-        self._board = Board(params.airframe)
+        self._me, self._airframe, self.board = params.identity, params.airframe, Board(params.airframe)
+        self.dispatcher, self._obedience = (
+            Dispatcher(self._me, self._airframe, self.board),
+            Obedience(self._me),
+        )
+        self._obstacles, self._safety = ObstacleMap(), SafetyStatus(0, Response.NONE, 0)
         self._mode, self._cause = FlightMode.WAITING, "no mission yet"
-        self._mode_began_m = np.zeros(2)
-        self._home_m, self._level_m, self._over_home_m = np.zeros(3), 0.0, 0.0
         self._pose: Pose | None = None
         self._neighbours: Neighbours | None = None
-        self._search_map: Raster | None = None
-        self._execution: Execution | None = None
-        self._given_up: set[int] = set()
-        self._finished: dict[tuple[int, int], int] = {}
+        self._tracks: Tracks | None = None
+        self._work: Execution | None = None
+        self._homeward: Journey | None = None
+        self._waits_at_m: np.ndarray | None = None
+        self._reported: dict[tuple[int, int], tuple[int, ...]] = {}  # by mission and task
+        self._decide_ns = self._report_ns = self._busy_ns = 0
+        self._first_launch, self._spent_battery = False, 0.0
+        warm_up(params.airframe)
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
-        if self._mode not in ON_GROUND or self._id not in mission.aircraft:
+        held = self.board.mission
+        if self._me.id not in mission.aircraft or (
+            held and (mission.start_ns, mission.revision) <= (held.start_ns, held.revision)
+        ):
             return
-        row = mission.aircraft.tolist().index(self._id)
+        if held and held.id != mission.id and self._mode not in ON_GROUND:
+            return  # its levels and columns may differ from those that it is flying in
+        self._row = row = mission.aircraft.tolist().index(self._me.id)
         self._home_m, self._level_m = mission.homes_m[row], float(mission.levels_m[row])
-        column_m = Spacing.of(self._airframe, mission.separation_m).column_radius_m
-        self._over_home_m = (column_m + self._airframe.loiter_radius_m) / 2
-        self._board.start(mission)
-        self._given_up.clear()
-        self._happen(Event.MISSION)
+        self._spacing = Spacing.of(self._airframe, mission.separation_m)
+        self._pilotage = Pilotage(mission, self._airframe, row, self._obstacles)
+        self.board.start(mission)
+        fresh = now_ns - mission.start_ns < NEW_NS and not mission.revision and self._mode in ON_GROUND
+        if not held or held.id != mission.id:
+            self._first_launch, self._spent_battery = fresh, 0.0
+        self.dispatcher.start(mission, fresh, now_ns)
+        self._decide_ns = 0
+        self.publish(topics.RECEIPT, self._obedience.receipt(mission))
+
+    @on(topics.COMMANDS)
+    def on_commands(self, commands: Commands, now_ns: int) -> None:
+        if self._obedience.hear(
+            commands, self._mode not in ON_GROUND, self._safety.response > Response.HOLD, now_ns
+        ):
+            self._decide_ns = 0
+            self.publish(topics.RECEIPT, self._obedience.receipt(self.board.mission))
 
     @on(topics.POSE)
     def on_pose(self, pose: Pose, now_ns: int) -> None:
         self._pose = pose
+        if pose.airborne and self._mode == FlightMode.WAITING:
+            self._mode, self._cause = FlightMode.HOLD, "restarted in flight"
 
     @on(topics.NEIGHBOURS)
     def on_neighbours(self, neighbours: Neighbours, now_ns: int) -> None:
         self._neighbours = neighbours
 
+    @on(topics.SAFETY_STATUS)
+    def on_safety_status(self, status: SafetyStatus, now_ns: int) -> None:
+        self._safety = status
+
     @on(topics.SEARCH_MAP)
     def on_search_map(self, search_map: Raster, now_ns: int) -> None:
-        self._search_map = search_map
+        self.dispatcher.search_map = search_map
+
+    @on(topics.FUSED_TRACKS)
+    def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
+        self._tracks = tracks
 
     @on(topics.FINDS)
     def on_finds(self, finds: Finds, now_ns: int) -> None:
-        self._board.note_finds(finds)
+        self.board.note_finds(finds)
+
+    @on(topics.OBSTACLES)
+    def on_obstacles(self, obstacles: Obstacles, now_ns: int) -> None:
+        if self.board.mission:
+            self._pilotage.note_obstacles(obstacles, now_ns)
 
     @on(topics.PEER_PROGRESS)
     def on_progress(self, progress: Progress, now_ns: int) -> None:
-        self._board.note_progress(progress)
+        self.board.note_progress(progress, now_ns)
+
+    @on(topics.PEER_BIDS)
+    def on_bids(self, bids: Bids, now_ns: int) -> None:
+        self.dispatcher.claims.hear(bids)
+        if self._me.id in bids.holder or not set(self.dispatcher.bundle).isdisjoint(bids.task.tolist()):
+            self._decide_ns = 0
 
     def tick(self, now_ns: int) -> None:
-        pose, mission = self._pose, self._board.mission
+        pose, mission = self._pose, self.board.mission
         if pose is None or now_ns - pose.stamp_ns > POSE_MAX_AGE_NS:
             return
-        self._watch_flight(pose)
-        if self._mode in AT_WORK and mission:
-            self._allocate(mission, pose, now_ns)
-        else:
-            self._execution = None
-        work = self._execution
-        manoeuvre = work.advance(pose.position_m, now_ns) if work else self._manoeuvre_between_tasks()
-        height_m = self._home_m[2] - BELOW_HOME_M if self._mode == FlightMode.DESCEND else self._level_m
-        goal = Goal(
-            now_ns,
-            self._mode,
-            self._cause,
-            work.task.id if work else NO_TASK,
-            work.bid if work else 0.0,
-            manoeuvre.controller,
-            manoeuvre.start_m,
-            np.array([*manoeuvre.end_m, height_m]),
-            manoeuvre.radius_m,
-            manoeuvre.watch,
-        )
-        self.publish(topics.GOAL, goal)
+        manoeuvre, height_m = Manoeuvre(Controller.IDLE, pose.position_m[:2], pose.position_m[:2]), 0.0
+        if mission:
+            action = self._obedience.standing(mission, self.board.returns, now_ns)
+            self._watch_flight(pose, action)
+            around = self._pilotage.surroundings(pose, self._neighbours, now_ns)
+            flown = self._fly_task(pose, around, mission, now_ns)
+            if now_ns >= self._decide_ns:
+                self._decide(pose, action, now_ns)
+                flown = self._fly_task(pose, around, mission, now_ns)
+            manoeuvre = flown or self._between_tasks(pose, around, mission, action, now_ns)
+            height_m = self._home_m[2] - BELOW_GROUND_M if self._mode == FlightMode.DESCEND else self._level_m
+            if way := self._pilotage.way_home(pose, now_ns):
+                self.publish(topics.WAY_HOME, way)
+        controller, start_m, end_m, *how = manoeuvre
+        claim = (self._work.task.id, float(self._work.bid)) if self._work else (NO_TASK, 0.0)
+        place = start_m, np.array([end_m[0], end_m[1], height_m])
+        self.publish(topics.GOAL, Goal(now_ns, self._mode, self._cause, *claim, controller, *place, *how))  # type: ignore[arg-type]
 
     def _happen(self, event: Event) -> None:
-        if (self._mode, event) in NEXT_MODE:
-            self._mode, self._cause = NEXT_MODE[self._mode, event], event.value
-            self._mode_began_m = self._pose.position_m[:2] if self._pose else self._home_m[:2]
+        mode = NEXT_MODE.get((self._mode, event))
+        if mode is not None and (mode, event) != (self._mode, self._cause):
+            self._mode, self._cause, self._homeward, self._waits_at_m = mode, event.value, None, None
+            self._decide_ns = 0
 
-    def _watch_flight(self, pose: Pose) -> None:
+    def _watch_flight(self, pose: Pose, action: Action) -> None:
         if not pose.airborne:
             self._happen(Event.DOWN)
-        east_m, north_m, up_m = (pose.position_m - self._home_m).tolist()
-        from_home_m = math.hypot(east_m, north_m)
+            return
         if abs(pose.position_m[2] - self._level_m) < AT_LEVEL_M:
             self._happen(Event.AT_LEVEL)
-        usable_s = (pose.battery - BATTERY_RESERVE) * self._airframe.endurance_s
-        if usable_s < homeward_s(self._airframe, from_home_m, up_m):
+        needed_s = homeward_s(
+            self._airframe, self._pilotage.home_m(pose), pose.position_m[2] - self._home_m[2]
+        )
+        if pose.battery * self._airframe.endurance_s - self.dispatcher.fleet.kept_s[self._row] < needed_s:
+            self._spent_battery = max(self._spent_battery, pose.battery)
+        if self._safety.response > Response.HOLD and self._mode != FlightMode.LAND:
+            self._happen(Event.CONTINGENCY)
+        elif action == Action.LAND or (action != Action.RESUME and not self._is_spent(pose)):
+            self._happen(EVENT_OF[action])
+        elif self._is_spent(pose):
             self._happen(Event.BATTERY)
-        if from_home_m < self._over_home_m and self._has_settled(pose):
+        if self._mode == FlightMode.RETURN and is_over_home(
+            pose, self._home_m, self._airframe, self._spacing
+        ):
             self._happen(Event.OVER_HOME)
 
-    def _has_settled(self, pose: Pose) -> bool:
-        return self._airframe.fixed_wing or math.hypot(*pose.velocity_mps[:2]) < 1.5
+    def _is_spent(self, pose: Pose) -> bool:
+        """Until it has a fuller battery than the one that it turned home on."""
+        return pose.battery <= self._spent_battery + 0.01
 
-    def _allocate(self, mission: Mission, pose: Pose, now_ns: int) -> None:
-        if self._execution and self._keeps(self._execution, mission, now_ns):
-            return
-        self._execution = None
-        tasks = allocation.open_tasks(self._board, self._given_up)
-        speed_mps = self._airframe.cruise_speed_mps
-        choice = allocation.choose(
-            tasks, self._board, pose.position_m, speed_mps, self._neighbours, self._search_map, now_ns
+    def _decide(self, pose: Pose, action: Action, now_ns: int) -> None:
+        dispatcher, response, grounded = self.dispatcher, self._safety.response, self._mode in ON_GROUND
+        fit = (
+            pose.battery >= LAUNCH_BATTERY and response == Response.NONE
+            if grounded
+            else response <= Response.HOLD
         )
-        if choice:
-            passes, radius_m = self._board.passes(choice[0].id), orbit_radius_m(mission, self._airframe)
-            self._execution = Execution(*choice, passes, pose.position_m, self._airframe, radius_m, now_ns)
-        self._happen(Event.TASK_TAKEN if choice else Event.NONE_FREE if tasks else Event.ALL_DONE)
-
-    def _keeps(self, work: Execution, mission: Mission, now_ns: int) -> bool:
-        task_id = work.task.id
-        if work.done:
-            self._finished[mission.id, task_id] = work.passes + 1
-            columns = np.array([(*key, passes) for key, passes in self._finished.items()]).T
-            progress = Progress(self._id, self.params.identity.boot, *columns)
-            self._board.note_progress(progress)
-            self.publish(topics.PROGRESS, progress)
-            return False
-        if now_ns > work.deadline_ns:
-            self._given_up.add(task_id)
-            return False
-        if task_id not in self._board.tasks or self._board.passes(task_id) > work.passes:
-            return False
-        work.task = self._board.tasks[task_id]  # a find moves
-        return not (
-            self._neighbours and allocation.outbid(task_id, work.bid, self._id, self._neighbours, now_ns)
+        available = fit and action == Action.RESUME and not self._is_spent(pose)
+        available &= self._mode not in (FlightMode.DESCEND, FlightMode.LAND)
+        claim = (self._work.task.id, self._work.bid) if self._work else (NO_TASK, 0.0)
+        beacon = (
+            self._me.id,
+            now_ns,
+            pose.position_m,
+            pose.velocity_mps,
+            pose.battery,
+            self._mode,
+            *claim,
+            0,
+            0,
+            0.0,
         )
+        own, wind_mps = Neighbours(*(np.array([value]) for value in beacon)), complex(*pose.wind_mps)
+        if bids := dispatcher.decide(own, self._neighbours, wind_mps, available, now_ns):
+            self.publish(topics.BIDS, bids)
+        choice = dispatcher.choice
+        if choice or not len(dispatcher.unheld) or self._mode not in AT_WORK:
+            self._busy_ns = now_ns
+        if grounded and available and (choice or self._first_launch):
+            self._happen(Event.MISSION if self._first_launch else Event.REJOINED)
+            self._first_launch = False
+        elif choice:
+            self._happen(Event.TASK_TAKEN)
+        elif available and now_ns >= dispatcher.ready_ns:
+            self._happen(Event.NONE_FREE if dispatcher.work_remains else Event.ALL_DONE)
+            if now_ns - self._busy_ns > IDLE_NS:
+                self._spent_battery = pose.battery
+        if self._work and (not choice or choice[0] != self._work.task.id or self._mode != FlightMode.WORK):
+            self._report(self._work, now_ns)
+            self._work = None
+        turned = choice and self._work and self._work.bid > 0 and self._work.backwards != choice[1]
+        if choice and self._mode == FlightMode.WORK and (self._work is None or turned):
+            self._work = Execution(self.board, self.board.rows[choice[0]], choice[1], self._airframe)
+        self._decide_ns = now_ns + DECIDE_NS
 
-    def _manoeuvre_between_tasks(self) -> Manoeuvre:
-        home_m, began_m = self._home_m[:2], self._mode_began_m
+    def _fly_task(self, pose: Pose, around: Surroundings, mission: Mission, now_ns: int) -> Manoeuvre | None:
+        work, board = self._work, self.board
+        if work is None:
+            return None
+        row, manoeuvre = board.rows.get(work.task.id), None
+        if row is not None and board.lap[row] == work.lap and self._mode == FlightMode.WORK:
+            work.task = board.tasks[row]
+            wait_s, held = work.task.order.earliest_s - board.elapsed_s(now_ns), self._safety.response > 0
+            manoeuvre = work.advance(pose, around, self._tracks, wait_s, held, now_ns)
+        over = manoeuvre is None or work.given_up or work.standing.lap > work.lap
+        if over or now_ns >= self._report_ns:
+            self._report(work, now_ns)
+        if over:
+            self._work, self._decide_ns = None, 0
+        return None if over else manoeuvre
+
+    def _report(self, work: Execution, now_ns: int) -> None:
+        assert self.board.mission
+        key, standing = (self.board.mission.id, work.task.id), self.board.standing(work.task.id)
+        if work.given_up or standing.merged(work.standing) != standing:
+            ours = Standing(*self._reported.get(key, (0, 0, 0))[:3]).merged(work.standing)
+            self._reported[key], self._report_ns = (*ours, work.given_up), now_ns + REPORT_NS
+            columns = np.array([(*key, *values) for key, values in self._reported.items()]).T
+            self.board.note_progress(
+                Progress(self._me.id, self._me.boot, *np.array([key + self._reported[key]]).T), now_ns
+            )
+            self.publish(topics.PROGRESS, Progress(self._me.id, self._me.boot, *columns))
+
+    def _between_tasks(
+        self, pose: Pose, around: Surroundings, mission: Mission, action: Action, now_ns: int
+    ) -> Manoeuvre:
+        home_m, here_m = self._home_m[:2], pose.position_m[:2]
         if self._mode in ON_GROUND:
             return Manoeuvre(Controller.IDLE, home_m, home_m)
-        return Manoeuvre(Controller.ORBIT, began_m, began_m if self._mode == FlightMode.HOLD else home_m)
+        # On a shared level an idle aircraft would be in the way, so it waits above its home.
+        shares_level = mission.return_levels_m[self._row] != self._level_m
+        idle = self._mode in AT_WORK and action == Action.RESUME and shares_level
+        if self._mode == FlightMode.RETURN or idle:
+            self._homeward = self._homeward or Journey(home_m[None], self._airframe)
+            # With no route it heads straight there, and the safety filter does what it can.
+            with suppress(NoRouteError):
+                if self._homeward.left_m > 2 * self._airframe.loiter_radius_m + 2:
+                    return self._homeward.advance(pose, around, now_ns)
+        elif self._mode in (*AT_WORK, FlightMode.LAND):
+            if self._waits_at_m is None:
+                stopping_s = self._airframe.cruise_speed_mps / self._airframe.acceleration_mps2 / 2 + 1
+                stop_m = around.wayfinder.nearest_free(here_m + pose.velocity_mps[:2] * stopping_s)
+                self._waits_at_m = here_m if np.isnan(stop_m).any() else stop_m
+            return Manoeuvre(Controller.ORBIT, here_m, self._waits_at_m)
+        return Manoeuvre(Controller.ORBIT, here_m, home_m)

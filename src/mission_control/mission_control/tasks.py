@@ -1,42 +1,57 @@
-"""A mission's tasks. Every machine derives the same ones from the mission, so only their ids travel."""
+"""A mission's tasks. Every machine derives the same ones from the orders, so only their ids travel."""
 
 import math
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import shapely
 
+from mission_control.orders import Kind, Order, order_columns, orders_of
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 from uav_core.messages import Finds, Mission
 from uav_geo.rings import from_rings
 from uav_guidance.airspace import Spacing
-from uav_guidance.coverage import sweep_legs
+from uav_guidance.coverage import corridor_lanes, sweep_legs
 
-
-class TaskKind(StrEnum):
-    SEARCH = "search"
-    VISIT = "visit"
-    ORBIT = "orbit"
+LINES = (Kind.PATROL, Kind.SEARCH, Kind.CORRIDOR, Kind.LINE)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Task:
     id: int  # a count from 0, or the id of the find to be orbited
-    kind: TaskKind
-    ends_m: Array  # (2, 2): a leg, flown either way; or one place twice
-    orbit_s: float = 0.0
+    order: Order
+    points_m: Array  # a line, a place (1, 2) or an orbit's closed loop
+    length_m: float = 0.0  # of a line
+    span: tuple[float, float] = (0.0, 1.0)  # the shares of it between which it may be flown
+
+    @property
+    def is_line(self) -> bool:
+        return self.order.kind in LINES
+
+    def stretch_m(self, start: float, end: float) -> Array:
+        """The line between two shares of its length, backwards if they fall."""
+        return part_of(self.points_m, start * self.length_m, end * self.length_m)
+
+
+def distances_m(line_m: Array) -> Array:
+    """From a line's start to each of its points."""
+    return np.append(0.0, np.cumsum(np.hypot(*np.diff(line_m, axis=0).T)))
+
+
+def part_of(line_m: Array, start_m: float, end_m: float) -> Array:
+    along_m, (low_m, high_m) = distances_m(line_m), sorted((start_m, end_m))
+    stations_m = np.concatenate(
+        [[low_m], along_m[(along_m > low_m + 1e-3) & (along_m < high_m - 1e-3)], [high_m]]
+    )
+    points_m = np.column_stack([np.interp(stations_m, along_m, axis) for axis in line_m.T])
+    return points_m if start_m <= end_m else points_m[::-1].copy()
 
 
 def reach_m(airframe: Airframe) -> float:
     """How near to a task's place counts as being there."""
     return max(1.5 * airframe.cruise_speed_mps, airframe.loiter_radius_m)
-
-
-def orbit_radius_m(mission: Mission, airframe: Airframe) -> float:
-    return max(mission.orbit_radius_m, airframe.loiter_radius_m)
 
 
 def working_space(mission: Mission, airframe: Airframe) -> Any:
@@ -45,39 +60,76 @@ def working_space(mission: Mission, airframe: Airframe) -> Any:
     base = shapely.MultiPoint(mission.homes_m[:, :2]).convex_hull.buffer(
         spacing.keep_out_m + spacing.margin_m
     )
-    return from_rings(mission.fence_m, mission.fence_ring_ends).buffer(-spacing.fence_room_m) - base
+    space = from_rings(mission.fence_m, mission.fence_ring_ends).buffer(-spacing.task_room_m) - base
+    shapely.prepare(space)
+    return space
+
+
+def shapes_of(order: Order, mission: Mission) -> list[Array]:
+    """The points of each of an order's tasks. They ignore the fence, so ids outlast a change of it."""
+    if order.kind == Kind.SEARCH:
+        area = from_rings(np.vstack(order.rings), np.cumsum([len(ring) for ring in order.rings]))
+        return list(sweep_legs(area, mission.lane_spacing_m, mission.leg_length_m))
+    if order.kind == Kind.CORRIDOR:
+        return corridor_lanes(order.rings[0], order.width_m, mission.lane_spacing_m, mission.leg_length_m)
+    if order.kind == Kind.PATROL:
+        length_m = distances_m(order.rings[0])[-1]
+        cuts_m = np.linspace(0, length_m, math.ceil(length_m / mission.leg_length_m) + 1)
+        return [part_of(order.rings[0], *cuts_m[i : i + 2]) for i in range(len(cuts_m) - 1)]
+    return list(order.rings)
+
+
+def numbered(mission: Mission, before: Mission | None) -> Mission:
+    """With ids for its tasks. An order of the mission `before` keeps its own, and so its progress."""
+    kept: dict[tuple[Any, ...], list[int]] = {}
+    if before and (before.lane_spacing_m, before.leg_length_m) == (
+        mission.lane_spacing_m,
+        mission.leg_length_m,
+    ):
+        for order in orders_of(before):
+            kept.setdefault(order.work, []).append(order.first_task)
+    orders, next_task = [], before.next_task if before else 0
+    for order in orders_of(replace(mission, **order_columns(orders_of(mission)))):
+        if kept.get(order.work):
+            orders.append(replace(order, first_task=kept[order.work].pop(0)))
+        else:
+            orders.append(replace(order, first_task=next_task))
+            next_task += len(shapes_of(order, mission))
+    return replace(mission, next_task=next_task, **order_columns(orders))
 
 
 def mission_tasks(mission: Mission, airframe: Airframe) -> list[Task]:
-    area = from_rings(mission.area_m, mission.area_ring_ends)
-    legs = sweep_legs(area, mission.lane_spacing_m, mission.leg_length_m)
-    flyable = shapely.intersection(shapely.linestrings(legs), working_space(mission, airframe))
-    tasks: list[Task] = []
-    for (start_m, end_m), part in zip(legs, flyable, strict=True):
-        if not part.is_empty:
-            points_m = shapely.get_coordinates(part)
-            along = points_m @ (end_m - start_m)
-            tasks.append(Task(len(tasks), TaskKind.SEARCH, points_m[[along.argmin(), along.argmax()]]))
-    for place_m in mission.visits_m:
-        tasks.append(Task(len(tasks), TaskKind.VISIT, np.array([place_m, place_m])))
-    for place_m in mission.orbits_m:
-        tasks.append(Task(len(tasks), TaskKind.ORBIT, np.array([place_m, place_m]), mission.orbit_s))
+    """A line is trimmed to the working space, and left out if none of it is there."""
+    space, tasks = working_space(mission, airframe), []
+    for order in orders_of(mission):
+        for number, points_m in enumerate(shapes_of(order, mission), order.first_task):
+            if order.kind not in LINES:
+                tasks.append(Task(number, order, points_m))
+            elif space.covers(line := shapely.linestrings(points_m)):
+                tasks.append(Task(number, order, points_m, line.length))
+            elif (inside := line & space).length > 1.0:
+                shares = shapely.line_locate_point(
+                    line, shapely.points(shapely.get_coordinates(inside)), normalized=True
+                )
+                tasks.append(Task(number, order, points_m, line.length, (shares.min(), shares.max())))
     return tasks
 
 
 def find_tasks(mission: Mission, finds: Finds) -> list[Task]:
     """One orbit of each find, if the mission asks for that."""
+    order = Order(
+        Kind.ORBIT, name="of a find", priority=1, duration_s=mission.orbit_s, radius_m=mission.orbit_radius_m
+    )
     places = zip(finds.id.tolist(), finds.position_m, strict=True) if mission.orbit_finds else ()
-    return [Task(find, TaskKind.ORBIT, np.array([at_m, at_m]), mission.orbit_s) for find, at_m in places]
+    return [Task(find, order, at_m[None]) for find, at_m in places]
 
 
 def work_s(task: Task, airframe: Airframe) -> float:
     """Time on the task itself, in still air."""
-    return math.dist(*task.ends_m) / airframe.cruise_speed_mps + task.orbit_s
+    return task.length_m * (task.span[1] - task.span[0]) / airframe.cruise_speed_mps + task.order.duration_s
 
 
-def homeward_s(airframe: Airframe, distance_m: float, height_m: float) -> float:
-    """The longest that it can take to fly home against the airframe's strongest wind, and land."""
-    # A multirotor's cruise speed is over the ground.
-    speed_mps = airframe.cruise_speed_mps - airframe.max_wind_mps * airframe.fixed_wing
-    return (distance_m + math.pi * airframe.loiter_radius_m) / speed_mps + height_m / airframe.climb_mps
+def able(mission: Mission, needs: Array, only: Array) -> Array:
+    """Which of the mission's aircraft may fly which tasks (aircraft, tasks)."""
+    named = (only == 0) | (only == mission.aircraft[:, None])
+    return np.asarray(named & (needs & ~mission.capabilities[:, None] == 0))

@@ -3,12 +3,17 @@ import pytest
 
 from mission_control.checks import check_mission
 from mission_control.ground import MissionControl, MissionControlParams
+from mission_control.orders import Kind, Order, order_columns
 from uav_core import topics
 from uav_core.equipment import Airframe
 from uav_core.messages import FlightMode
 
 SQUARE = np.array([[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]])
 AT_HOME = {1: (-20, -200, 0), 2: (20, -200, 0)}
+
+
+def ordering(kind, *points, **how):
+    return order_columns([Order(kind, [np.array(points, float)] if points else [], **how)])
 
 
 @pytest.mark.parametrize(
@@ -25,15 +30,23 @@ AT_HOME = {1: (-20, -200, 0), 2: (20, -200, 0)}
         ({"ceiling_m": 60.0}, "ceiling_m", "Raise the ceiling to 65"),
         ({"homes_m": np.array([[0, -200, 0], [9, -200, 0.0]])}, "aircraft", "9 m apart"),
         ({"homes_m": np.array([[0, -200, 0], [0, -299, 0.0]])}, "aircraft", "aircraft 2's home"),
-        ({"visits_m": np.array([[295.0, 0.0]])}, "visits", "[295, 0]"),
-        ({"orbits_m": np.array([[0.0, -170.0]])}, "orbits", "too near a home"),
+        (ordering(Kind.VISIT, (295, 0)), "tasks", "visit at [295, 0]"),
+        (ordering(Kind.ORBIT, (0, -170), radius_m=30, duration_s=9), "tasks", "too near a home"),
+        (ordering(Kind.VISIT, (0, 0), (9, 9)), "tasks", "exactly one point"),
+        (ordering(Kind.CORRIDOR, (0, 0), (90, 0)), "tasks", "needs a width_m"),
+        (ordering(Kind.PATROL, (0, 0), (900, 0)), "tasks", "leaves the fence"),
+        (ordering(Kind.RETURN), "tasks", "nothing to do"),
+        (ordering(Kind.VISIT, (0, 0), aircraft=9), "tasks", "aircraft 9, which is not in the fleet"),
+        (ordering(Kind.VISIT, (0, 0), needs=2) | {"capability_names": "zoom\nlamp"}, "tasks", "needs lamp"),
+        (ordering(Kind.VISIT, (0, 200), latest_s=20), "tasks", "Raise its latest_s"),
+        (ordering(Kind.VISIT, (0, 0), earliest_s=9, latest_s=8), "tasks", "ends before it starts"),
+        ({"order_rings": np.array([2])}, "tasks", "order columns"),
         (
-            {
-                "fence_m": np.vstack([SQUARE * 300, SQUARE * 9 - (0, 125)]),
-                "fence_ring_ends": np.array([4, 8]),
-            },
-            "fence",
-            "would cross the fence",
+            ordering(Kind.VISIT, (0, 50))
+            | {"fence_m": np.vstack([SQUARE * 300, SQUARE * 140, SQUARE * 120])}
+            | {"fence_ring_ends": np.array([4, 8, 12])},
+            "tasks",
+            "has no way to it",
         ),
     ],
 )
@@ -45,7 +58,7 @@ def test_a_mission_that_cannot_be_flown_is_refused_with_the_part_at_fault(make_m
 def test_a_mission_beyond_the_battery_is_refused(make_mission):
     assert check_mission(make_mission(), Airframe()) == []
     [problem] = check_mission(make_mission(), Airframe(endurance_s=100))
-    assert "the battery gives 85 s" in problem.text
+    assert "s after reserves" in problem.text
 
 
 @pytest.mark.parametrize(

@@ -13,20 +13,20 @@ NEAR_A_LEG_M = (-190, -100, 50)  # 51 m from its end at [-200, -50]
 
 @pytest.fixture
 def fly(drive, make_pose):
-    """Aircraft 1's goal once it is at a place and has heard the inputs."""
+    """Aircraft 1's goal once it is at a place, has heard the inputs, and has stayed until `then_s`."""
     switchboard = Switchboard(SwitchboardParams())
 
-    def fly(time_s, position_m, *inputs, **pose):
-        pose = topics.POSE, make_pose(time_s, position_m, **pose)
-        return drive(switchboard, time_s, pose, *inputs, tick=True)[topics.GOAL]
+    def fly(time_s, position_m, *inputs, then_s=0, **pose):
+        for now_s in range(time_s, max(time_s, then_s) + 1):
+            placed = topics.POSE, make_pose(now_s, position_m, **pose)
+            goal, inputs = drive(switchboard, now_s, placed, *inputs, tick=True)[topics.GOAL], ()
+        return goal
 
     return fly
 
 
 def finished(*tasks):
-    return topics.PEER_PROGRESS, Progress(
-        2, 0, np.full(len(tasks), 7), np.array(tasks), np.ones(len(tasks), int)
-    )
+    return topics.PEER_PROGRESS, Progress(2, 0, *np.array([(7, task, 1, 0, 0, 0) for task in tasks]).T)
 
 
 def test_an_aircraft_climbs_flies_each_leg_once_and_lands_at_home(fly, make_mission):
@@ -38,8 +38,9 @@ def test_an_aircraft_climbs_flies_each_leg_once_and_lands_at_home(fly, make_miss
         position_m = position_m + offset_m * min(8 / max(math.hypot(*offset_m), 1e-9), 1)
         goals.append(fly(time_s, position_m, airborne=position_m[2] > 0))
     steps = list(dict.fromkeys((goal.mode.name, goal.task) for goal in goals))
-    assert [mode for mode, _ in steps] == ["CLIMB", *["WORK"] * 4, "RETURN", "DESCEND", "LANDED"]
-    assert sorted(task for _, task in steps[1:5]) == [0, 1, 2, 3]
+    modes = [mode for mode, _ in steps if mode != "HOLD"]
+    assert modes == ["CLIMB", *["WORK"] * 4, "RETURN", "DESCEND", "LANDED"]
+    assert sorted(task for mode, task in steps if mode == "WORK") == [0, 1, 2, 3]
     assert_allclose(position_m[:2], home_m)
 
 
@@ -48,48 +49,42 @@ def test_an_aircraft_that_a_mission_does_not_list_stays_down(fly, make_mission):
     assert fly(0, (0, 0, 0), mission, airborne=False).mode == FlightMode.WAITING
 
 
-@pytest.mark.parametrize(("rival_bid", "kept"), [(5.0, False), (6.0, True), (7.0, True)])
-def test_of_two_claims_the_lower_bid_stands_and_then_the_lower_id(
+@pytest.mark.parametrize(("rival_bid", "kept"), [(2.0, False), (90.0, True)])
+def test_by_the_nearest_rule_the_nearer_of_two_claims_stands(
     fly, make_mission, make_neighbours, rival_bid, kept
 ):
-    ours = fly(0, NEAR_A_LEG_M, (topics.MISSION, make_mission()))
-    assert ours.bid == 6 and ours.end_m == pytest.approx((-200, -50, 50))
-    rival = make_neighbours(1, {2: (0, 0, 65)}, task=ours.task, bid=rival_bid)
-    assert (fly(1, NEAR_A_LEG_M, (topics.NEIGHBOURS, rival)).task == ours.task) == kept
+    ours = fly(5, NEAR_A_LEG_M, (topics.MISSION, make_mission(auction=False)), then_s=10)
+    assert ours.mode == FlightMode.WORK and ours.bid > 0
+    rival = make_neighbours(12, {2: (0, 0, 65)}, task=ours.task, bid=rival_bid)
+    assert (fly(12, NEAR_A_LEG_M, (topics.NEIGHBOURS, rival)).task == ours.task) == kept
 
 
 def test_a_silent_aircrafts_task_returns_to_the_pool(fly, make_mission, make_neighbours):
-    rival = topics.NEIGHBOURS, make_neighbours(0, {2: (0, 0, 65)}, task=3)
-    waiting = fly(0, NEAR_A_LEG_M, (topics.MISSION, make_mission()), finished(0, 1, 2), rival)
+    rival = topics.NEIGHBOURS, make_neighbours(0, {2: (0, 0, 65)}, task=3, bid=-20.0)
+    mission = topics.MISSION, make_mission(auction=False)
+    waiting = fly(0, NEAR_A_LEG_M, mission, finished(0, 1, 2), rival, then_s=5)
     assert (waiting.mode, waiting.task) == (FlightMode.HOLD, NO_TASK)
-    assert [fly(time_s, NEAR_A_LEG_M).task for time_s in (14, 16)] == [NO_TASK, 3]
+    assert [fly(time_s, NEAR_A_LEG_M).task for time_s in (9, 11)] == [NO_TASK, 3]
 
 
-@pytest.mark.parametrize(("neighbour_m", "ours"), [((190, 90, 65), True), ((-100, 10, 65), False)])
-def test_the_nearest_aircraft_orbits_a_find(fly, make_mission, make_neighbours, neighbour_m, ours):
-    finds = Finds(np.array([2**45]), np.zeros(1), np.zeros(1), np.array([[-100.0, 0.0]]), np.ones(1))
-    inputs = (topics.FINDS, finds), (topics.NEIGHBOURS, make_neighbours(0, {2: neighbour_m}))
-    goal = fly(0, NEAR_A_LEG_M, (topics.MISSION, make_mission()), *inputs)
-    assert (goal.task == 2**45) == (goal.controller == Controller.ORBIT) == ours
-
-
-@pytest.mark.parametrize(("adaptive", "lane_m"), [(True, 50), (False, -50)])
-def test_an_adaptive_search_goes_to_likely_ground_first(fly, make_mission, adaptive, lane_m):
-    in_the_north = Raster(0, np.array([-200.0, -200.0]), 200.0, 2, np.array([0.1, 0.1, 2, 2], np.float32))
-    inputs = (topics.MISSION, make_mission(adaptive=adaptive)), (topics.SEARCH_MAP, in_the_north)
-    assert fly(0, NEAR_A_LEG_M, *inputs).end_m[1] == pytest.approx(lane_m)
+@pytest.mark.parametrize("north", [1, -1])
+def test_an_adaptive_search_goes_to_likely_ground_first(fly, make_mission, north):
+    unfound = np.array([0.01, 0.01, 5, 5], np.float32)[::north].copy()
+    likely = topics.SEARCH_MAP, Raster(0, np.array([-200.0, -200.0]), 200.0, 2, unfound)
+    goal = fly(0, (-190, 0, 50), (topics.MISSION, make_mission(adaptive=True)), likely, then_s=12)
+    assert goal.end_m[1] == pytest.approx(50 * north)
 
 
 def test_an_aircraft_turns_home_while_its_battery_can_still_get_it_there(fly, make_mission):
-    fly(0, (-20, 100, 50), (topics.MISSION, make_mission()))
+    fly(0, (-20, 100, 50), (topics.MISSION, make_mission()), then_s=10)
     needed = 0.15 + (300 / 10 + 50 / 3) / 1800
-    assert fly(1, (-20, 100, 50), battery=needed + 0.001).mode == FlightMode.WORK
-    goal = fly(2, (-20, 100, 50), battery=needed - 0.001)
+    assert fly(11, (-20, 100, 50), battery=needed + 0.001).mode != FlightMode.RETURN
+    goal = fly(12, (-20, 100, 50), battery=needed - 0.001)
     assert (goal.mode, goal.cause, goal.task) == (FlightMode.RETURN, "battery at reserve", NO_TASK)
 
 
 def test_a_task_that_is_never_reached_is_given_up(fly, make_mission):
-    first = fly(0, NEAR_A_LEG_M, (topics.MISSION, make_mission()))
+    first = fly(0, NEAR_A_LEG_M, (topics.MISSION, make_mission(auction=False)), then_s=10)
     assert fly(100, NEAR_A_LEG_M).task == first.task != fly(200, NEAR_A_LEG_M).task
 
 

@@ -53,7 +53,9 @@ def tabulate(
 
 
 def widen(table: Floats) -> Floats:
-    return np.pad(table, ((0, 0), (0, CLASSES - table.shape[1])), constant_values=np.nan)
+    wide = np.full((len(table), CLASSES), np.nan)
+    wide[:, : table.shape[1]] = table
+    return wide
 
 
 @inlined

@@ -27,15 +27,17 @@ class FleetMap(Component[FleetMapParams]):
     def __init__(self, params: FleetMapParams) -> None:
         super().__init__(params)
         self._map: SearchMap | None = None
-        self._mission_id: int | None = None
+        self._map_id: int | None = None
         self._totals: dict[tuple[int, ...], Array] = {}  # by sender, boot, mission, epoch, tile
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
-        self._map, self._mission_id = search_map_of(mission, self.params.objects), mission.id
+        if mission.map_id == self._map_id:
+            return
+        self._map, self._map_id = search_map_of(mission, self.params.objects), mission.map_id
         self._map.advance(epoch_at(now_ns * 1e-9))
-        for (_, _, mission_id, epoch, tile), total in self._totals.items():
-            self._revise(mission_id, epoch, tile, _NO_EFFORT, total)
+        for (_, _, map_id, epoch, tile), total in self._totals.items():
+            self._revise(map_id, epoch, tile, _NO_EFFORT, total)
 
     @on(topics.COVERAGE)
     @on(topics.PEER_COVERAGE)
@@ -56,6 +58,6 @@ class FleetMap(Component[FleetMapParams]):
                 topics.SEARCH_MAP, Raster(now_ns, grid.corner_m, grid.cell_m, grid.shape[1], unfound)
             )
 
-    def _revise(self, mission_id: int, epoch: int, tile: int, before: Array, after: Array) -> None:
-        if self._map and mission_id == self._mission_id and tile < self._map.effort.size // TILE**2:
+    def _revise(self, map_id: int, epoch: int, tile: int, before: Array, after: Array) -> None:
+        if self._map and map_id == self._map_id and tile < self._map.effort.size // TILE**2:
             self._map.revise_tile(tile, epoch, before * EFFORT_STEP, after * EFFORT_STEP)

@@ -18,7 +18,7 @@ from uav_core.equipment import Camera, ObjectKind
 from uav_core.errors import MessageError
 from uav_core.identity import Identity, track_id
 from uav_core.messages import Coverage, Mission, Raster, Scan, Tracks
-from uav_core.messages.imagery import CLASSES
+from uav_core.messages.sensing import CLASSES
 from uav_geo.terrain import Terrain
 
 # Of the prior's mean density: an object can always turn up on searched ground, or outside the area.
@@ -60,8 +60,10 @@ class LocalTracker(Component[TrackerParams]):
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
+        same_map = self._mission and self._mission.map_id == mission.map_id
         self._mission = mission
-        self._start_map()
+        if not same_map:
+            self._start_map()
 
     @on(topics.SCAN)
     def on_scan(self, scan: Scan, now_ns: int) -> None:
@@ -115,7 +117,7 @@ class LocalTracker(Component[TrackerParams]):
         if len(tiles):
             me, each = self.params.identity, partial(np.full, len(tiles))
             coverage = Coverage(
-                me.id, me.boot, each(self._mission.id), each(self._looks.map.epoch), tiles, effort
+                me.id, me.boot, each(self._mission.map_id), each(self._looks.map.epoch), tiles, effort
             )
             self.publish(topics.COVERAGE, coverage)
 
