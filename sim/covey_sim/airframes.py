@@ -132,7 +132,7 @@ class FixedWing(Aircraft):
         velocity[0] = airframe.cruise_speed_mps * math.cos(self.heading_rad) + wind[0] + gust[0]
         velocity[1] = airframe.cruise_speed_mps * math.sin(self.heading_rad) + wind[1] + gust[1]
         course_rad, speed_mps = math.atan2(velocity[1], velocity[0]), math.hypot(velocity[0], velocity[1])
-        rate_radps = orbit_turn_rate(east_m, north_m, course_rad, speed_mps, command.radius_m)
+        rate_radps = orbit_turn_rate(complex(east_m, north_m), course_rad, speed_mps, command.radius_m)
         wanted_rad = _limited(
             math.atan(rate_radps * speed_mps / GRAVITY_MPS2), math.radians(airframe.max_bank_deg)
         )

@@ -33,3 +33,4 @@ class WorldSetup:
     obstacles: tuple[Cylinder, ...] = ()  # with none, the range sensor is not fitted
     range_sensor: RangeSensor = field(default_factory=RangeSensor)
     gps_outages: tuple[GpsOutage, ...] = ()
+    swap_s: float | None = None

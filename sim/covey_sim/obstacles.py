@@ -17,7 +17,6 @@ from uav_core.equipment import Airframe
 from uav_core.messages import RangeScan
 from uav_guidance.obstacles.sensor import RangeSensor
 
-REACH_S = 20.0  # of flight, for a sensor with no stated reach
 LOOP_S = 120.0  # for a moving obstacle to go round its circle
 PLACING_TRIES = 100
 
@@ -82,9 +81,9 @@ class ObstacleCourse:
 class Scanner:
     """Gives a return for each obstacle in reach that no nearer one hides, and false ones anywhere."""
 
-    def __init__(self, sensor: RangeSensor, airframe: Airframe, rng: np.random.Generator) -> None:
+    def __init__(self, sensor: RangeSensor, rng: np.random.Generator) -> None:
         self._sensor, self._rng = sensor, rng
-        self._reach_m = sensor.reach_m or REACH_S * airframe.cruise_speed_mps
+        self._reach_m = sensor.reach_m
 
     def sweep(self, now_ns: int, position_m: list[float], circles: Array) -> RangeScan:
         sensor, rng = self._sensor, self._rng

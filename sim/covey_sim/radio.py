@@ -34,6 +34,7 @@ class Channel:
         self._renewal = -math.expm1(-step_s / radio.burst_s)
         self._down = rng.random((stations, stations)) < radio.loss
         self._hears = np.zeros((stations, stations), bool)
+        self.sides = np.zeros(stations, int)  # of a partition: only stations on one side hear each other
         self._free_ns = 0
         self._in_flight: deque[tuple[int, list[int], bytes]] = deque()
 
@@ -46,7 +47,7 @@ class Channel:
         renewed, draw = self._rng.random((2, *self._down.shape))
         self._down = np.where(renewed < self._renewal, draw < self._radio.loss, self._down)
         apart_m = stations_m[:, None] - stations_m
-        down = self._down & (launched[:, None] | launched)
+        down = self._down & (launched[:, None] | launched) | (self.sides[:, None] != self.sides)
         self._hears = ~down & ((apart_m * apart_m).sum(axis=2) <= self._radio.range_m**2)
         arrived: dict[int, list[bytes]] = {}
         while self._in_flight and self._in_flight[0][0] <= now_ns:

@@ -40,14 +40,23 @@ class Vehicle:
         noise = nav.gps_noise_m, nav.height_noise_m, np.radians(nav.attitude_noise_deg), VELOCITY_NOISE_MPS
         self._bias = Drift(np.repeat(bias, AXES), nav.bias_time_s, STEP_S, self._rng)
         self._noise = np.repeat(noise, AXES)
-        self.scanner = Scanner(setup.range_sensor, setup.airframe, stream(setup.seed, "range", aircraft_id))
+        self.scanner = Scanner(setup.range_sensor, stream(setup.seed, "range", aircraft_id))
+        self._swap_s, self._down_s = setup.swap_s, 0.0
         self._outages = [outage for outage in setup.gps_outages if outage.aircraft == aircraft_id]
         wind_error, inertial_error = stream(setup.seed, "estimator", aircraft_id).standard_normal((2, 2))
         self._wind_estimate_mps = self._air.mean_mps[:2] + WIND_ERROR_MPS * wind_error
         self._inertial_error_mps = np.append(INERTIAL_ERROR_MPS * inertial_error, 0.0)
 
+    @property
+    def swapping(self) -> bool:
+        """Whether it has landed, and its battery is about to be changed."""
+        return bool(self._swap_s and not self.aircraft.airborne and self.aircraft.battery < 1)
+
     def advance(self, now_ns: int, objects_m: Array) -> Telemetry:
         aircraft, gimbal = self.aircraft, self.gimbal
+        self._down_s = (self._down_s + STEP_S) * self.swapping
+        if self._swap_s and self._down_s >= self._swap_s:
+            aircraft.battery = 1.0
         bias = self._bias.next()
         error = bias + self._noise * self._rng.standard_normal(len(bias))
         lost_s, steering_error_m = self._without_fix_s(now_ns * 1e-9), bias[:3]

@@ -1,5 +1,6 @@
 """The world: it takes the commands and packets that drivers would, and gives back what they would report."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from covey_sim.vehicle import Vehicle
 from uav_core import topics
 from uav_core.component import Topic, to_ns
 from uav_core.identity import GROUND_ID
-from uav_core.messages import Packets, Truth
+from uav_core.messages import Packets, Restart, Truth
 from uav_geo.geodesy import LocalFrame
 from uav_geo.terrain import Terrain
 
@@ -35,23 +36,51 @@ class World:
         self._stations = [*setup.aircraft, GROUND_ID]
         self._ground_m = setup.homes_m.mean(axis=0).tolist()
         self._channel = Channel(setup.radio, len(self._stations), STEP_S, stream(setup.seed, "radio"))
+        self._boots = dict.fromkeys(self._stations, 0)
+        self._restarting: list[int] = []
+        self._restarted: list[int] = []
+        self.crashed: set[int] = set()
 
     @property
     def fleet_is_back(self) -> bool:
-        return all(each.aircraft.has_flown and not each.aircraft.airborne for each in self.vehicles.values())
+        fleet = [each.aircraft for each in self.vehicles.values()]
+        busy = (
+            v.aircraft.airborne or v.swapping for name, v in self.vehicles.items() if name not in self.crashed
+        )
+        return any(each.has_flown for each in fleet) and not any(busy)
+
+    def upset(self, fault: str, machines: Sequence[int]) -> None:
+        """A scenario's event that is no operator's doing. With no machines named, it befalls all."""
+        sides, rows = self._channel.sides, [self._stations.index(each) for each in machines or self._stations]
+        if fault == "reboot":
+            self._restarting += machines
+        elif fault == "crash":
+            self.crashed.update(machines)
+            for each in machines:
+                self.vehicles[each].aircraft.airborne = False
+        elif fault == "partition":
+            sides[rows] = sides.max() + 1
+        else:
+            sides[rows] = 0 if fault == "radio_on" else -1 - np.array(rows)
 
     def advance(self) -> tuple[Truth, list[Delivery]]:
         self.now_ns = now_ns = self.now_ns + STEP_NS
         present, objects_m = self._objects.at(now_ns * 1e-9)
         draped_m = self._terrain.drape(objects_m)
         deliveries: list[Delivery] = []
-        for aircraft, vehicle in self.vehicles.items():
-            if now_ns == 0:
+        restarting, self._restarting = self._restarting, []
+        for machine in restarting:
+            self._boots[machine] += 1
+            deliveries.append((machine, topics.RESTART, Restart(self._boots[machine])))
+        working = {name: vehicle for name, vehicle in self.vehicles.items() if name not in self.crashed}
+        for aircraft, vehicle in working.items():
+            if now_ns == 0 or aircraft in self._restarted:
                 deliveries.append((aircraft, topics.TERRAIN, self._raster))
             deliveries.append((aircraft, topics.TELEMETRY, vehicle.advance(now_ns, draped_m)))
             deliveries += [
                 (aircraft, topics.DETECTIONS, each) for each in vehicle.camera.finished_frames(now_ns)
             ]
+        self._restarted = restarting
         fleet = [vehicle.aircraft for vehicle in self.vehicles.values()]
         stations_m = np.array([*(each.position_m for each in fleet), self._ground_m])
         launched = np.array([*(each.has_flown for each in fleet), False])
@@ -61,13 +90,15 @@ class World:
         flying_ids = np.array([self._stations[row] for row in flying], np.int64)
         if self._scanning:
             self.obstacles.advance(now_ns * 1e-9, stations_m[flying])
-            for aircraft, vehicle in self.vehicles.items():
+            for aircraft, vehicle in working.items():
                 scan = vehicle.scanner.sweep(now_ns, vehicle.aircraft.position_m, self.obstacles.circles)
                 deliveries.append((aircraft, topics.RANGE_SCAN, scan))
         return Truth(now_ns, flying_ids, stations_m[flying], present, objects_m), deliveries
 
     def accept(self, machine: int, topic: Topic[Any], message: Any) -> None:
         """Act on a message meant for a driver; ignore any other."""
+        if machine in self.crashed:
+            return
         if topic is topics.COMMAND:
             self.vehicles[machine].aircraft.command = message
         elif topic is topics.GIMBAL_COMMAND:

@@ -15,7 +15,7 @@ from uav_core.identity import Identity
 from uav_core.messages import Controller, FlightCommand, FlightMode, Goal
 from uav_geo.terrain import Terrain
 from uav_guidance.guidance import Guidance, GuidanceParams
-from uav_guidance.safety import Safety, SafetyParams
+from uav_guidance.safety.node import Safety, SafetyParams
 
 QUAD, PLANE = Airframe(), Airframe(kind="fixed_wing", cruise_speed_mps=22, max_bank_deg=40, lag_s=0.5)
 CALM, WIND_MPS, STEP_S = np.zeros(3), np.array([8.0, 0.0, 0.0]), 0.2
@@ -74,21 +74,21 @@ def test_touching_the_ground_is_a_strike_unless_a_landing_was_allowed(aloft, may
 
 
 @pytest.fixture
-def fly(aloft, drive, make_mission, make_pose, make_neighbours):
+def fly(aloft, drive, make_mission, make_pose, make_neighbours, level_ground):
     """Paths (steps, aircraft, 3) along routes of (start, end), in wind, all on one level."""
 
     def fly(airframe, routes_m, seconds, radius_m=0.0, homes_m=None):
         ids, scale = range(1, len(routes_m) + 1), 5 if airframe.fixed_wing else 1
         mission = make_mission(
             fence_m=make_mission().fence_m * scale, separation_m=30.0 if airframe.fixed_wing else 10.0,
-            aircraft=np.array(ids), levels_m=np.full(len(ids), 50.0),
+            aircraft=np.array(ids), levels_m=np.full(len(ids), 50.0), return_levels_m=np.full(len(ids), 50.0),
             homes_m=np.full((len(ids), 3), 9e3) if homes_m is None else np.array(homes_m, float),
         )  # fmt: skip
         fleet = [aloft(airframe, *start_m) for start_m, _ in routes_m]
         guidance = [Guidance(GuidanceParams(airframe=airframe)) for _ in ids]
         safety = [Safety(SafetyParams(identity=Identity(id=i), airframe=airframe)) for i in ids]
         for each in safety:
-            drive(each, 0, (topics.MISSION, mission))
+            drive(each, 0, (topics.MISSION, mission), (topics.TERRAIN, level_ground))
         controller, history = Controller.ORBIT if radius_m else Controller.WAYPOINT, []
         for step in range(round(seconds / STEP_S)):
             time_s, now_ns = step * STEP_S, round(step * STEP_S * 1e9)
@@ -97,7 +97,7 @@ def fly(aloft, drive, make_mission, make_pose, make_neighbours):
             for row, (aircraft, (start_m, end_m)) in enumerate(zip(fleet, routes_m, strict=True)):
                 line_m = np.array(start_m, float), np.array([*end_m, 50.0])
                 goal = Goal(now_ns, FlightMode.WORK, "", 0, 0.0, controller, *line_m, radius_m, False)
-                inputs = [(topics.POSE, make_pose(time_s, *history[-1][row]))]
+                inputs = [(topics.POSE, replace(make_pose(time_s, *history[-1][row]), wind_mps=WIND_MPS[:2]))]
                 setpoint = drive(guidance[row], time_s, (topics.GOAL, goal), *inputs)[topics.SETPOINT]
                 if others := {i: history[late][i - 1, 0] for i in ids if i - 1 != row}:
                     velocities_mps = np.delete(history[late][:, 1], row, axis=0)

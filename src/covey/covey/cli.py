@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from covey.commands import bench, detect, scoring, sim, tracking
+from covey.commands import bench, detect, route, scoring, sim, tour, tracking
 from uav_core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -18,12 +18,16 @@ app.command()(sim.sim)
 app.command()(detect.detect)
 app.command()(tracking.track)
 app.command()(scoring.score)
+app.command()(tour.tour)
+app.command()(route.route)
 app.command()(bench.bench)
 
 
 def main() -> None:
     # Our matrices are tiny: a pool of BLAS threads would only spin.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # A video decoder's own complaints name no file and no fix. OpenCV reads this when it is imported.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     try:
         app()
     except (InputError, RunError) as error:

@@ -15,7 +15,7 @@ PROCESSES = {
     "flight": (
         "uav_perception.pose:PoseEstimator",
         "uav_guidance.guidance:Guidance",
-        "uav_guidance.safety:Safety",
+        "uav_guidance.safety.node:Safety",
         "uav_links.link:Link",
     ),
     "planning": (
@@ -25,6 +25,7 @@ PROCESSES = {
         "mot_tracker.nodes.fusion:Fusion",
         "mission_control.finds:FindKeeper",
         "sensor_mgmt.sensor_manager:SensorManager",
+        "uav_perception.obstacle_detector:ObstacleDetector",
         "mission_control.switchboard:Switchboard",
     ),
     "station": (

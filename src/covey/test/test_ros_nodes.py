@@ -37,7 +37,10 @@ def test_every_component_has_a_ros2_run_executable_of_its_own_name():
 def test_every_input_of_an_aircraft_has_a_source():
     kinds = components_in(*processes_of(1))
     sources = {topic for kind in kinds for topic in kind.outputs} | set(topics.FROM_DRIVERS)
-    assert {topic for kind in kinds for topic in kind.inputs} - sources == {topics.ORDERED_MISSION}
+    assert {topic for kind in kinds for topic in kind.inputs} - sources == {
+        topics.ORDERED_MISSION,
+        topics.ORDERED_COMMANDS,
+    }
 
 
 @pytest.fixture

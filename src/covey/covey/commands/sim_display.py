@@ -10,6 +10,7 @@ from covey.results.history import History
 from covey.results.scores import Summary
 from covey.runners.simulation import OnProgress
 from covey.scenario.loading import Plan
+from uav_core.messages import Alert
 
 LINE_PERIOD_S = 60.0
 
@@ -21,18 +22,24 @@ def progress_display(plan: Plan) -> Iterator[OnProgress]:
     bar = Progress(TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), transient=True)
     bar.disable = not bar.console.is_terminal
     row = bar.add_task("Starting", total=None)
+    told: list[Alert] = []
 
     def show(time_s: float, history: History) -> None:
         status, finds = history.status, history.finds
-        done, total = (int((status.passes > 0).sum()), len(status.task)) if status else (0, 0)
+        done, total = (int((status.laps >= 1).sum()), len(status.task)) if status else (0, 0)
         flying = len(history.truths[-1].aircraft)
         line = (
             f"{time_s:5.0f} s  {flying} flying  tasks {done}/{total}  finds {len(finds.id) if finds else 0}"
         )
-        by_tasks = 0.0 if plan.mission.repeat else 0.9 * done / max(total, 1)
+        by_tasks = 0.0 if (plan.mission.order_laps != 1).any() else 0.9 * done / max(total, 1)
         bar.update(
             row, description=line, total=1.0, completed=max(by_tasks, time_s / plan.scenario.duration_s)
         )
+        for alert in history.alerts[len(told) :]:
+            told.append(alert)
+            bar.console.print(
+                f"{alert.stamp_ns / 1e9:5.0f} s  {alert.text}", markup=False, highlight=False, soft_wrap=True
+            )
         if bar.disable and time_s and round(time_s) % LINE_PERIOD_S == 0:
             print(line, flush=True)
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from covey.scenario.loading import Plan
 from uav_core import topics
+from uav_core.columns import Array
 from uav_core.component import Topic, to_ns
 from uav_core.identity import GROUND_ID
-from uav_core.messages import Finds, Goal, MissionStatus, Raster, Scan, Tracks, Truth
+from uav_core.messages import Alert, Finds, Goal, Mission, MissionStatus, Raster, Scan, Tracks, Truth
 from uav_links.packet import CARRIER_BYTES
 
 SECOND_NS = to_ns(1.0)
@@ -27,6 +28,14 @@ class History:
         self.finds: Finds | None = None
         self.find_trails: dict[int, list[tuple[float, ...]]] = {}  # time, east, north, on the ground's map
         self.status: MissionStatus | None = None
+        self.mission = plan.mission  # as last ordered
+        self.fences: list[tuple[int, Mission]] = [
+            (0, plan.mission)
+        ]  # each revision, from when it was ordered
+        self.alerts: list[Alert] = []
+        self.refusals: list[Alert] = []
+        self.crashed: set[int] = set()
+        self.obstacles: dict[int, Array] = {}  # by second
         self._map_period_ns = to_ns(plan.scenario.duration_s / MAX_MAPS)
 
     def each_second(self) -> list[tuple[int, Truth, Tracks | None]]:
@@ -36,8 +45,10 @@ class History:
         ]
         return [(second, truth, self.pictures.get(second)) for second, truth in seconds]
 
-    def note_truth(self, truth: Truth) -> None:
+    def note_truth(self, truth: Truth, obstacles: Array) -> None:
         self.truths.append(truth)
+        if len(obstacles) and truth.stamp_ns % SECOND_NS == 0:
+            self.obstacles[truth.stamp_ns // SECOND_NS] = obstacles
 
     def note(self, machine: int, topic: Topic[Any], message: Any, now_ns: int) -> None:
         if topic is topics.RADIO_OUT:
@@ -57,6 +68,11 @@ class History:
             self._note_finds(message, now_ns)
         elif topic is topics.MISSION_STATUS:
             self.status = message
+        elif topic is topics.ORDERED_MISSION:
+            self.mission = message
+            self.fences.append((now_ns, message))
+        elif topic is topics.ALERT:
+            self.alerts.append(message)
 
     def _note_finds(self, finds: Finds, now_ns: int) -> None:
         self.finds = finds

@@ -12,6 +12,7 @@ from covey.results.history import SECOND_NS, History
 from covey.results.pages import PAGE, fill_page
 from covey.results.scores import Scores, Summary
 from covey_sim.world import STEP_NS
+from mission_control.orders import Kind
 from mot_tracker.nodes.models import search_map_of
 from uav_core.camera import Optics
 from uav_core.columns import Array
@@ -34,7 +35,7 @@ def write_report(scores: Scores, summary: Summary, path: Path) -> None:
 
 def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
     history, plan = scores.history, scores.history.plan
-    mission, seconds = plan.mission, history.each_second()
+    mission, seconds = history.mission, history.each_second()
     marks = len(seconds) * (2 * summary.objects + 4 * len(mission.aircraft))
     stride = max(math.ceil(len(seconds) / MAX_FRAMES), math.ceil(marks / MAX_MARKS), 1)
     optics, terrain = Optics(plan.world.camera, plan.world.object_size_m), Terrain(plan.world.terrain)
@@ -47,6 +48,7 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
                 _footprint(history, second, each, optics, terrain) for each in plan.world.aircraft
             ],
             "objects": _rounded(truth.objects_m),
+            "obstacles": _rounded(history.obstacles.get(second, [])),
             "tracks": _ellipses(picture) if picture else [],
         }
         for second, truth, picture in seconds[::stride]
@@ -63,7 +65,12 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
         # Shown is the share of the prior's densest cell that is still unfound.
         "maps": [_image(each, each.values / prior.max()) for each in history.maps],
         "frames": frames,
-        "tasks": {str(task.id): task.kind.value for task in scores.tasks},
+        "tasks": {str(task.id): task.order.kind.name.lower() for task in scores.tasks},
+        "work": [
+            _rounded(task.points_m)
+            for task in scores.tasks
+            if task.order.kind != Kind.SEARCH and task.id < mission.next_task
+        ],
         "goals": [
             [[g.stamp_ns / 1e9, g.mode.name.lower(), str(g.task), g.cause] for g in history.goals[aircraft]]
             for aircraft in plan.world.aircraft

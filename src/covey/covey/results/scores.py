@@ -9,16 +9,17 @@ import shapely
 from scipy.optimize import linear_sum_assignment
 
 from covey.results.history import History
+from covey.results.work import tasks_done
 from covey_sim.ingredients import STEP_S
 from covey_sim.world import STEP_NS
-from mission_control.tasks import Task, TaskKind, find_tasks, mission_tasks, orbit_radius_m, reach_m
+from mission_control.tasks import find_tasks, mission_tasks
 from mot_tracker.metrics import gospa
 from uav_core.columns import Array
 from uav_geo.rings import from_rings
 
 FIND_RADIUS_M = 25.0
 RADIO_WINDOW_S = 10.0
-GPS_ALLOWANCE_M = 10.0  # an aircraft judges its arrival by GPS; we judge it by the truth
+NEW_FENCE_NS = 30 * 10**9  # for a fence that is changed in flight to be heard and obeyed
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,7 @@ class Summary:
     formation_rms_m: float | None
     landed: int
     notes: list[str]
+    alerts: list[str]
     failure: str | None
 
 
@@ -69,8 +71,8 @@ class Scores:
             np.concatenate([np.empty(0, int), *(truth.objects for truth in history.truths)])
         )
         self.found_objects = self._match_finds()  # by the row of the find
-        self.tasks = mission_tasks(self._plan.mission, self._plan.world.airframe)
-        self.tasks += find_tasks(self._plan.mission, history.finds) if history.finds else []
+        self.tasks = mission_tasks(history.mission, self._plan.world.airframe)
+        self.tasks += find_tasks(history.mission, history.finds) if history.finds else []
 
     @property
     def _cutoff_m(self) -> float:
@@ -83,6 +85,9 @@ class Scores:
         unfound_s = (objects - found) * plan.scenario.duration_s
         closest_m = float(self.separation_m.min(initial=math.inf))
         airborne = ~np.isnan(self.flown_m[:, :, 0])
+        behind = {int(finds.id[row]): thing for row, thing in self.found_objects.items()} if finds else {}
+        alerts = sorted(history.alerts + history.refusals, key=lambda alert: alert.stamp_ns)
+        whole = ~np.isin(plan.world.aircraft, list(history.crashed))
         return Summary(
             scenario=plan.name,
             seed=plan.world.seed,
@@ -96,7 +101,7 @@ class Scores:
             gospa=round(sum(each.total for each in self.gospa) / max(len(self.gospa), 1), 4),
             gospa_cutoff_m=self._cutoff_m,
             tasks_total=len(self.tasks),
-            tasks_done=self._tasks_done(),
+            tasks_done=tasks_done(history, self.tasks, self.flown_m, behind),
             fence_breaches=self._fence_breaches(),
             min_separation_m=round(closest_m, 3) if math.isfinite(closest_m) else None,
             separation_limit_m=plan.mission.separation_m,
@@ -104,8 +109,9 @@ class Scores:
                 (float(rate.max()) for rate in self.radio_bytes_per_s.values()), default=0.0
             ),
             formation_rms_m=None,
-            landed=int((airborne.any(axis=0) & ~airborne[-1:].any(axis=0)).sum()),
+            landed=int((whole & airborne.any(axis=0) & ~airborne[-1:].any(axis=0)).sum()),
             notes=plan.notes,
+            alerts=[f"{alert.stamp_ns / 1e9:.0f} s: {alert.text}" for alert in alerts],
             failure=failure,
         )
 
@@ -132,49 +138,15 @@ class Scores:
 
     def _fence_breaches(self) -> int:
         """How many times an aircraft left the fence or rose above the ceiling."""
-        mission = self._plan.mission
-        fence = from_rings(mission.fence_m, mission.fence_ring_ends)
-        shapely.prepare(fence)
-        x, y, z = self.flown_m.transpose(2, 0, 1)
-        outside = ~np.isnan(x) & (
-            ~shapely.contains_xy(fence, *np.nan_to_num([x, y])) | (z > mission.ceiling_m)
-        )
-        return int((np.diff(outside.astype(int), axis=0, prepend=0) > 0).sum())
-
-    def _tasks_done(self) -> int:
-        """Those reported done to the ground, and really flown by an aircraft while it claimed them."""
-        status = self.history.status
-        reported = set(status.task[status.passes > 0].tolist()) if status else set()
-        tasks = {task.id: task for task in self.tasks if task.id in reported}
-        done = set()
-        for row, aircraft in enumerate(self._plan.world.aircraft):
-            goals = self.history.goals[aircraft]
-            steps = [goal.stamp_ns // STEP_NS for goal in goals] + [len(self.flown_m)]
-            for goal, first, last in zip(goals, steps, steps[1:], strict=False):
-                if goal.task in tasks and self._flew(
-                    tasks[goal.task], self.flown_m[first : last + 1, row, :2], first
-                ):
-                    done.add(goal.task)
-        return len(done)
-
-    def _flew(self, task: Task, path_m: Array, first_step: int) -> bool:
-        airframe = self._plan.world.airframe
-        near_m = reach_m(airframe) + GPS_ALLOWANCE_M
-        if task.kind != TaskKind.ORBIT:
-            return bool((np.linalg.norm(path_m[:, None] - task.ends_m, axis=2) < near_m).any(axis=0).all())
-        away_m = np.linalg.norm(path_m - self._orbit_centres_m(task, first_step, len(path_m)), axis=1)
-        circling = away_m < near_m + orbit_radius_m(self._plan.mission, airframe)
-        return bool(circling.sum() * STEP_S >= 0.9 * task.orbit_s)
-
-    def _orbit_centres_m(self, task: Task, first_step: int, steps: int) -> Array:
-        """A found object may have moved on since, so its orbit is judged against where it then was."""
-        centres_m, finds = np.tile(task.ends_m[0], (steps, 1)), self.history.finds
-        found = {int(finds.id[row]): thing for row, thing in self.found_objects.items()} if finds else {}
-        if task.id in found:
-            for step, truth in enumerate(self.history.truths[first_step : first_step + steps]):
-                for place_m in truth.objects_m[truth.objects == found[task.id]]:
-                    centres_m[step] = place_m
-        return centres_m
+        outside = np.zeros(self.flown_m.shape[:2], int)
+        for ordered_ns, mission in self.history.fences:
+            first = (ordered_ns + NEW_FENCE_NS) // STEP_NS if mission.revision else 0
+            fence = from_rings(mission.fence_m, mission.fence_ring_ends)
+            shapely.prepare(fence)
+            x, y, z = self.flown_m[first:].transpose(2, 0, 1)
+            beyond = ~shapely.contains_xy(fence, *np.nan_to_num([x, y])) | (z > mission.ceiling_m)
+            outside[first:] = ~np.isnan(x) & beyond
+        return int((np.diff(outside, axis=0, prepend=0) > 0).sum())
 
 
 def closest_approach_m(flown_m: Array) -> Array:

@@ -1,7 +1,7 @@
 """The whole fleet in one process, without ROS, as fast as it can and the same to the bit every time."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,12 @@ from covey.results.scores import Summary
 from covey.runners.parameters import build_components, machines_of
 from covey.runners.simulation import OnProgress, Simulation
 from covey.scenario.loading import Plan
-from uav_core import topics
-from uav_core.component import Component, Handler, Schedule, Service, Topic
+from uav_core.component import Component, Handler, Schedule, Service, Topic, restarted
 from uav_core.identity import GROUND_ID
+from uav_core.messages import Restart
 
+# Enough to fly a mission, without cameras or tracks.
+FLYING_NODES = ("pose", "guidance", "safety", "link", "obstacle_detector", "switchboard", "mission_control")
 Tap = Callable[[Topic[Any], Any], None]
 
 
@@ -21,8 +23,11 @@ class Machine:
     """One machine's components. Messages are handled in the order of their publishing."""
 
     def __init__(self, components: list[Component[Any]]) -> None:
-        self.components, self._schedule = components, Schedule(components)
         self.tap: Tap = lambda topic, message: None  # sees all that is published
+        self.start(components)
+
+    def start(self, components: list[Component[Any]]) -> None:
+        self.components, self._schedule = components, Schedule(components)
         self._subscribers: dict[Topic[Any], list[tuple[Component[Any], Handler[Any, None]]]] = {}
         for component in components:
             for topic, handler in component.inputs.items():
@@ -30,6 +35,8 @@ class Machine:
         self._queue: deque[tuple[Topic[Any], Any]] = deque()
 
     def deliver[M](self, topic: Topic[M], message: M, now_ns: int) -> None:
+        if isinstance(message, Restart):
+            self.start([restarted(component, message.boot) for component in self.components])
         self._queue.append((topic, message))
         self._drain(now_ns)
 
@@ -59,19 +66,38 @@ class Machine:
             self.tap(*published)
 
 
+class Lockstep:
+    """A run that can be taken a step at a time. With `nodes`, only the components of those names run."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        out: Path | None = None,
+        on_progress: OnProgress | None = None,
+        nodes: Collection[str] = (),
+    ) -> None:
+        self.machines = {each: Machine(build_components(plan, each, nodes)) for each in machines_of(plan)}
+        self.simulation = Simulation(plan, out, on_progress)
+        for machine_id, machine in self.machines.items():
+            machine.tap = partial(self.simulation.hear, machine_id)
+
+    def step(self) -> None:
+        simulation, machines = self.simulation, self.machines
+        for machine_id, topic, message in simulation.advance():
+            machines[machine_id].deliver(topic, message, simulation.now_ns)
+        for machine in machines.values():
+            machine.tick(simulation.now_ns)
+        simulation.operator.act(
+            partial(machines[GROUND_ID].call, now_ns=simulation.now_ns), simulation.now_ns
+        )
+
+    def run(self) -> Summary:
+        while self.simulation.running:
+            self.step()
+        return self.simulation.finish()
+
+
 def run_lockstep(plan: Plan, out: Path, on_progress: OnProgress | None = None) -> Summary:
-    machines = {machine: Machine(build_components(plan, machine)) for machine in machines_of(plan)}
-    simulation = Simulation(plan, out, on_progress)
-    for machine_id, machine in machines.items():
-        machine.tap = partial(simulation.hear, machine_id)
-    ground = machines[GROUND_ID]
-    with simulation.recording():
-        while simulation.running:
-            for machine_id, topic, message in simulation.advance():
-                machines[machine_id].deliver(topic, message, simulation.now_ns)
-            for machine in machines.values():
-                machine.tick(simulation.now_ns)
-            simulation.submit_mission(
-                lambda: ground.call(topics.SUBMIT_MISSION, plan.mission, simulation.now_ns)
-            )
-        return simulation.finish()
+    lockstep = Lockstep(plan, out, on_progress)
+    with lockstep.simulation.recording():
+        return lockstep.run()

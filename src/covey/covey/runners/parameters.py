@@ -1,5 +1,6 @@
 """Each component's parameters, from a plan. Components learn all else from messages."""
 
+from collections.abc import Collection
 from typing import Any
 
 from covey.scenario.loading import Plan
@@ -8,14 +9,14 @@ from uav_core.component import Component
 from uav_core.config import Settings
 from uav_core.identity import GROUND_ID, Identity
 
-SIMULATION_KEY = "simulated-fleet-key"  # no secret: a simulation's packets never leave it
+LOCKSTEP_KEY = "simulated-fleet-key"  # no secret: the packets never leave the process, and a seed must repeat
 
 
 def machines_of(plan: Plan) -> list[int]:
     return [*plan.world.aircraft, GROUND_ID]
 
 
-def parameters_of(plan: Plan, machine: int) -> dict[type[Component[Any]], Settings]:
+def parameters_of(plan: Plan, machine: int, key: str = LOCKSTEP_KEY) -> dict[type[Component[Any]], Settings]:
     """A parameter has one meaning throughout the stack, so each component takes those that it declares."""
     scenario = plan.scenario
     values = {
@@ -30,7 +31,7 @@ def parameters_of(plan: Plan, machine: int) -> dict[type[Component[Any]], Settin
         "pointing": scenario.pointing,
         "cutoff_m": scenario.pointing.cutoff_m,
         "budget_bytes_per_s": scenario.radio.budget_bytes_per_s,
-        "key": SIMULATION_KEY,
+        "key": key,
     }
     return {
         kind: kind.Params(**{name: values[name] for name in kind.Params.model_fields if name in values})
@@ -38,5 +39,9 @@ def parameters_of(plan: Plan, machine: int) -> dict[type[Component[Any]], Settin
     }
 
 
-def build_components(plan: Plan, machine: int) -> list[Component[Any]]:
-    return [kind(params) for kind, params in parameters_of(plan, machine).items()]
+def build_components(plan: Plan, machine: int, nodes: Collection[str] = ()) -> list[Component[Any]]:
+    return [
+        kind(params)
+        for kind, params in parameters_of(plan, machine).items()
+        if not nodes or kind.name in nodes
+    ]

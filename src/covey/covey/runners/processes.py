@@ -1,6 +1,7 @@
 """The processes of a ROS 2 run. `covey sim --ros` and the launch files start these same ones."""
 
 import os
+import secrets
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,12 +44,15 @@ def simulation_processes(plan: Plan, scenario: str, overrides: Sequence[str], ou
         raise InputError(
             f"fleet.count: ROS 2 runs take up to {MAX_ROS_AIRCRAFT} aircraft. Lower it, or drop --ros."
         )
+    key = secrets.token_hex()
     parameters = {
         f"/{namespace_of(machine)}/{kind.name}": {"ros__parameters": params.model_dump()}
         for machine in machines
-        for kind, params in parameters_of(plan, machine).items()
+        for kind, params in parameters_of(plan, machine, key).items()
     }
     params_file = out / "params.yaml"
+    params_file.unlink(missing_ok=True)
+    params_file.touch(0o600)  # it holds the fleet's key
     params_file.write_text(yaml.safe_dump(parameters, sort_keys=False), "utf-8")
     build_components(plan, machines[0])  # fills numba's cache once, rather than in every process
     world = [sys.executable, "-m", "covey", "sim", "--world-only"]

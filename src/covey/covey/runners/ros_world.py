@@ -20,7 +20,7 @@ from covey.scenario.loading import Plan
 from covey.wiring import components_in, namespace_of, processes_of
 from uav_core import topics
 from uav_core.columns import unflatten
-from uav_core.component import Topic
+from uav_core.component import Service, Topic
 from uav_core.identity import GROUND_ID
 from uav_core.messages import StepAck, Verdict
 from uav_core.ros import ports
@@ -50,14 +50,17 @@ class RosWorld:
             for topic in topics.FROM_DRIVERS:
                 if any(topic in kind.inputs for kind in kinds):
                     self._drivers[machine, topic] = ports.publisher(self._node, topic, namespace)
+            self._drivers[machine, topics.RESTART] = ports.publisher(self._node, topics.RESTART, namespace)
             for output in sorted(made, key=lambda each: each.name):
                 if output.logged:
                     hear = partial(simulation.hear, machine, output)
                     self._taps.append(ports.subscription(self._node, output, hear, namespace))
-        submit = topics.SUBMIT_MISSION
-        self._client = self._node.create_client(
-            ports.service_type(submit), f"/{namespace_of(GROUND_ID)}/{submit.name}"
-        )
+        self._clients = {
+            service: self._node.create_client(
+                ports.service_type(service), f"/{namespace_of(GROUND_ID)}/{service.name}"
+            )
+            for service in (topics.SUBMIT_MISSION, topics.SEND_COMMAND)
+        }
         self._call: Any = None
 
     @property
@@ -74,7 +77,7 @@ class RosWorld:
             announce = partial(self._clock.publish, Clock(clock=Time(sec=seconds, nanosec=nanoseconds)))
             self._wait(lambda: not self._behind(), STEP_PATIENCE_S, announce)
             ports.handle_waiting(self._executor)
-            simulation.submit_mission(self._submit)
+            simulation.operator.act(self._ask, simulation.now_ns)
 
     def _on_ack(self, ack: StepAck) -> None:
         if ack.process in self._acks:
@@ -88,7 +91,7 @@ class RosWorld:
             not self._behind()
             and all(driver.get_subscription_count() for driver in self._drivers.values())
             and all(tap.get_publisher_count() for tap in self._taps)
-            and self._client.service_is_ready()
+            and all(client.service_is_ready() for client in self._clients.values())
         )
 
     def _wait(self, done: Callable[[], bool], patience_s: float, announce: Callable[[], None]) -> None:
@@ -104,11 +107,11 @@ class RosWorld:
                 self._simulation.failure = f"Nothing was heard from {silent} for {patience_s:g} s."
             self._clock_executor.spin_once(REPEAT_S)
 
-    def _submit(self) -> Verdict | None:
+    def _ask(self, service: Service[Any, Verdict], message: Any) -> Verdict | None:
         """The answer to our last call, if it has come; otherwise call, unless one is under way."""
         if self._call is None:
-            request = ports.service_type(topics.SUBMIT_MISSION).Request
-            self._call = self._client.call_async(request(request=ports.to_ros(self._simulation.plan.mission)))
+            request = ports.service_type(service).Request
+            self._call = self._clients[service].call_async(request(request=ports.to_ros(message)))
         if not self._call.done():
             return None
         answered, self._call = self._call, None

@@ -2,26 +2,32 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import shapely
 
 from covey.scenario.schema import CONFIG, Fleet, Scenario
 from covey.scenario.site import Site, locate_site
+from covey.scenario.work import COMMANDS, MAX_CAPABILITIES, KeepOut, TaskSettings, bits, plain
 from covey_sim.environment import make_terrain
 from covey_sim.ingredients import WorldSetup
 from covey_sim.objects import generate_paths
 from covey_sim.obstacles import scatter
 from mission_control import planning
 from mission_control.checks import Problem, check_mission, least_separation_m
+from mission_control.orders import Kind, Order, order_columns
+from mission_control.tasks import numbered
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.config import Places, load_config
 from uav_core.config_problems import did_you_mean
 from uav_core.errors import InputError
+from uav_core.identity import GROUND_ID
 from uav_core.messages import Mission
-from uav_geo.rings import to_rings
+from uav_geo.rings import split_rings, to_rings
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import Spacing, stack_levels
 from uav_guidance.timetable import airspace_problems
@@ -37,6 +43,7 @@ class Plan:
     mission: Mission
     notes: list[str]  # what was left out or assumed
     input_files: list[Path]
+    changes: dict[int, Mission]  # by the index of their event
 
 
 def scenario_path(scenario: str) -> Path:
@@ -60,34 +67,62 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     steered = scenario.pointing.policy != "fixed"
     lane_m = scenario.search.lane_spacing_m or planning.lane_spacing_m(optics, wanted.height_m, steered)
     swept_m2 = len(ids) * fleet.airframe.cruise_speed_mps * lane_m * scenario.search.revisit_s
+    for index, event in enumerate(scenario.events):
+        known = ids if event.do in (*COMMANDS, "crash") else [*ids, GROUND_ID]
+        if strangers := set(event.aircraft) - set(known):
+            raise InputError(
+                f"{places.of(f'events.{index}')}: aircraft {min(strangers)} is not in the fleet. Correct it."
+            )
     site = locate_site(scenario, places, math.sqrt(swept_m2))
 
     separation_m = wanted.separation_m or least_separation_m(fleet.airframe)
     spacing = Spacing.of(fleet.airframe, separation_m)
     homes_m = _homes_m(fleet, len(ids), site, spacing)
-    visits_m, orbits_m = (np.array(each).reshape(-1, 2) for each in (wanted.visits, wanted.orbits))
-    room_m = spacing.fence_room_m + max(lane_m / 2, wanted.orbit_radius_m)
-    fence = site.fence or planning.fence_around(site.area, np.vstack([homes_m, visits_m, orbits_m]), room_m)
+    shorthand = [TaskSettings(kind="visit", points=(place,)) for place in wanted.visits]
+    shorthand += [TaskSettings(kind="orbit", points=(place,)) for place in wanted.orbits]
+    every_task = [*shorthand, *wanted.tasks, *(task for event in scenario.events for task in event.tasks)]
+    places_m = np.vstack([homes_m, *(np.reshape(task.points, (-1, 2)) for task in every_task)])
+    widest_m = max([lane_m / 2, wanted.orbit_radius_m, *(t.radius_m or t.width_m / 2 for t in every_task)])
+    fence = site.fence or planning.fence_around(site.area, places_m, spacing.fence_room_m + widest_m)
     raster = make_terrain(scenario.terrain, (fence | site.area).buffer(optics.half_range_m).bounds, seed)
     terrain = Terrain(raster)
     lowest_m, floor_m = terrain.highest_m + wanted.height_m, terrain.highest_m + wanted.clearance_m
     levels_m, return_levels_m = stack_levels(len(ids), lowest_m, floor_m, wanted.ceiling_m, spacing)
+    capabilities = _capabilities(fleet, every_task, places)
+    search = Order(
+        Kind.SEARCH, split_rings(*to_rings(site.area)), "the area", laps=int(not scenario.search.repeat)
+    )
+
+    def work(tasks: Sequence[TaskSettings], keep_outs: Sequence[KeepOut]) -> dict[str, Any]:
+        orders = [
+            task.order(capabilities, wanted.orbit_s, wanted.orbit_radius_m) for task in (*shorthand, *tasks)
+        ]
+        allowed = fence - shapely.union_all([each.shape for each in (*wanted.keep_outs, *keep_outs)])
+        if allowed.is_empty:
+            raise InputError(
+                f"{places.of('mission.keep_outs')}: the keep-outs cover the whole fence. Shrink them."
+            )
+        corners_m, ring_ends = to_rings(allowed)
+        columns = order_columns([search] * wanted.search_area + orders)
+        return columns | {"fence_m": corners_m.round(1), "fence_ring_ends": ring_ends}
+
+    area_m, area_ring_ends = to_rings(site.area)
     mission = Mission(
-        0,
-        *to_rings(site.area),
+        id=0,
+        revision=0,
+        start_ns=0,
+        map_id=0,
+        area_m=area_m,
+        area_ring_ends=area_ring_ends,
         expected_objects=wanted.expected_objects or max(objects.count, 1),
         cell_m=planning.cell_m(optics, wanted.height_m, site.area),
         lane_spacing_m=lane_m,
         leg_length_m=planning.leg_length_m(fleet.airframe),
         adaptive=scenario.search.pattern == "adaptive",
-        repeat=scenario.search.repeat,
-        visits_m=visits_m,
-        orbits_m=orbits_m,
+        auction=wanted.allocation == "auction",
         orbit_radius_m=wanted.orbit_radius_m,
         orbit_s=wanted.orbit_s,
         orbit_finds=wanted.orbit_finds,
-        fence_m=to_rings(fence)[0],
-        fence_ring_ends=to_rings(fence)[1],
         ceiling_m=wanted.ceiling_m,
         separation_m=separation_m,
         aircraft=np.array(ids),
@@ -95,13 +130,21 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         levels_m=levels_m,
         return_levels_m=return_levels_m,
         clearance_m=wanted.clearance_m,
+        capabilities=np.array(
+            [bits(each.capabilities, capabilities) for each in fleet.aircraft] or [0] * len(ids)
+        ),
+        capability_names="\n".join(capabilities),
+        next_task=0,
+        **work(wanted.tasks, ()),
     )
-    problems = check_mission(mission, fleet.airframe)
-    if problems := problems or [
-        Problem(*p) for p in airspace_problems(mission, fleet.airframe, terrain.highest_m)
-    ]:
-        keys = [f"{'fleet' if part == 'aircraft' else 'mission'}.{part}" for part, _ in problems]
-        raise InputError(*(f"{places.of(k)}: {k}: {p.text}" for k, p in zip(keys, problems, strict=True)))
+    _check_flyable(mission, scenario, terrain, places, None)
+    changes = {
+        index: replace(mission, **work(event.tasks, event.keep_outs))
+        for index, event in enumerate(scenario.events)
+        if event.do == "change"
+    }
+    for index, changed in changes.items():
+        _check_flyable(changed, scenario, terrain, places, f"events.{index}")
 
     paths = site.paths or generate_paths(
         objects.kind, objects.count, objects.moving_share, site.area, scenario.duration_s, seed
@@ -110,9 +153,27 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     world = WorldSetup(
         seed, site.origin, raster, scenario.wind, scenario.radio, ids, mission.homes_m,
         fleet.airframe, fleet.camera, fleet.navigation, objects.kind.size_m, paths, site.area,
-        obstacles, fleet.range_sensor, scenario.gps_outages,
+        obstacles, fleet.range_sensor, scenario.gps_outages, fleet.swap_s,
     )  # fmt: skip
-    return Plan(path.stem, scenario, world, mission, site.notes, [path, *site.files])
+    return Plan(path.stem, scenario, world, numbered(mission, None), site.notes, [path, *site.files], changes)
+
+
+def _check_flyable(
+    mission: Mission, scenario: Scenario, terrain: Terrain, places: Places, key: str | None
+) -> None:
+    airframe = scenario.fleet.airframe
+    problems = check_mission(mission, airframe)
+    if problems := problems or [Problem(*p) for p in airspace_problems(mission, airframe, terrain.highest_m)]:
+        keys = [key or f"{'fleet' if part == 'aircraft' else 'mission'}.{part}" for part, _ in problems]
+        raise InputError(*(f"{places.of(k)}: {k}: {p.text}" for k, p in zip(keys, problems, strict=True)))
+
+
+def _capabilities(fleet: Fleet, tasks: Sequence[TaskSettings], places: Places) -> list[str]:
+    lists = [each.capabilities for each in fleet.aircraft] + [task.needs for task in tasks]
+    names = sorted({plain(name) for each in lists for name in each})
+    if len(names) > MAX_CAPABILITIES:
+        raise InputError(f"{places.of('fleet.aircraft')}: over {MAX_CAPABILITIES} capabilities. Merge some.")
+    return names
 
 
 def _homes_m(fleet: Fleet, count: int, site: Site, spacing: Spacing) -> Array:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from covey.scenario.work import MAX_DISTANCE_M, Event, KeepOut, Position, TaskSettings
 from covey_sim.environment import GpsOutage, Hills, Wind
 from covey_sim.obstacles import ObstacleField
 from covey_sim.radio import Radio
@@ -18,22 +19,25 @@ from uav_guidance.obstacles.sensor import RangeSensor
 CONFIG = Path(__file__).parent.parent / "config"
 MAX_DURATION_S = 6 * 3600
 MAX_OBJECTS = 2000
-MAX_DISTANCE_M = 100_000
 
-Coordinate = Annotated[float, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
 Side = Annotated[float, Field(gt=0, le=MAX_DISTANCE_M)]
-Position = tuple[Coordinate, Coordinate]
 
 
 class FleetMember(Settings):
     id: int = Field(ge=1, le=MAX_AIRCRAFT_ID, description="Unique in the fleet.")
     home_m: Position | None = Field(None, description="Where it takes off. Give it for all or for none.")
+    capabilities: tuple[str, ...] = Field((), description="Names of your choice, which tasks may need.")
 
 
 class Fleet(Settings):
     count: int | None = Field(None, ge=1, le=MAX_AIRCRAFT_ID, description="Aircraft, with ids from 1.")
     aircraft: tuple[FleetMember, ...] = Field(
-        (), max_length=MAX_AIRCRAFT_ID, description="In place of `count`: a list of `{id, home_m}`."
+        (),
+        max_length=MAX_AIRCRAFT_ID,
+        description="In place of `count`: a list of `{id, home_m, capabilities}`.",
+    )
+    swap_s: float | None = Field(
+        None, ge=1, description="To change a battery after landing. By default, never."
     )
     airframe: Annotated[Airframe, Preset(CONFIG / "airframes")] = Airframe()
     camera: Annotated[Camera, Preset(CONFIG / "cameras")] = Camera()
@@ -72,6 +76,12 @@ class MissionSettings(Settings):
         le=1000,
         description="At least, and by default, 10 for multirotors and 30 for fixed-wings.",
     )
+    keep_outs: tuple[KeepOut, ...] = Field((), max_length=200, description="A list of `{points, radius_m}`.")
+    allocation: Literal["auction", "nearest"] = Field(
+        "auction", description="How the fleet shares out tasks."
+    )
+    search_area: bool = Field(True, description="Search all of the area, beside any other tasks.")
+    tasks: tuple[TaskSettings, ...] = Field((), description="A list of [tasks](tasks.md#tasks).")
     visits: tuple[Position, ...] = Field((), description="Places to fly over and look at.")
     orbits: tuple[Position, ...] = Field((), description="Places to circle and watch.")
     orbit_finds: bool = Field(True, description="Send one aircraft to circle each find.")
@@ -83,7 +93,7 @@ class MissionSettings(Settings):
 
 class Search(Settings):
     pattern: Literal["adaptive", "lawnmower"] = Field(
-        "adaptive", description="Next leg: the one with most unfound objects a second, or the nearest."
+        "adaptive", description="Likely ground first, or only the shortest flight."
     )
     repeat: bool = Field(False, description="Search again and again, until the battery or the run ends.")
     lane_spacing_m: float | None = Field(None, ge=5, description="By default, from the camera's reach.")
@@ -101,6 +111,9 @@ class Scenario(Settings):
     wind: Wind = Wind()
     radio: Radio = Radio()
     gps_outages: tuple[GpsOutage, ...] = Field((), description="A list of `{aircraft, start_s, lasts_s}`.")
+    events: tuple[Event, ...] = Field(
+        (), max_length=1000, description="A list of [commands and faults](tasks.md#events)."
+    )
     obstacles: ObstacleField = ObstacleField()
     fleet: Fleet = Fleet()
     objects: ObjectSource = ObjectSource()

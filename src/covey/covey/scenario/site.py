@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from covey.scenario.schema import MAX_DISTANCE_M, MAX_OBJECTS, Scenario
+from covey.scenario.schema import MAX_OBJECTS, Scenario
+from covey.scenario.work import MAX_DISTANCE_M
 from uav_core.config import Places
 from uav_core.equipment import ObjectKind, Origin
 from uav_core.errors import InputError

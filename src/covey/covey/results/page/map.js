@@ -1,6 +1,8 @@
 // The map: a canvas in metres east and north, which pans and zooms.
 
-const COLOURS = { unsearched: "#eda53b", track: "#c2185b", truth: "#1d2733", find: "#17753c", fence: "#b3261e" };
+const COLOURS = {
+  unsearched: "#eda53b", track: "#c2185b", truth: "#1d2733", find: "#17753c", fence: "#b3261e", work: "#8a96a3",
+};
 const AIRCRAFT_COLOURS = ["#0b62c4", "#00897b", "#7b3fc4", "#8d5524", "#3f51b5", "#0097c7", "#607d00", "#546e7a"];
 const TRAIL_S = 90;
 const MAX_LABELLED_FINDS = 25;  // more are numbered only when zoomed in
@@ -72,8 +74,10 @@ class MapView {
     if (searchMap && shows("unsearched")) this.raster(searchMap, (share) => [237, 165, 59, 0.65 * share]);
     run.area.forEach((ring) => this.line(ring, "#5c6977", { closed: true }));
     run.fence.forEach((ring) => this.line(ring, COLOURS.fence, { closed: true, dash: [7, 5] }));
+    run.work.forEach((points) => (points.length > 1 ? this.line(points, COLOURS.work) : this.dot(points[0], 3, COLOURS.work)));
     run.homes.forEach((home, row) => this.dot(home, 4, aircraftColour(row), "#fff"));
     if (frame) {
+      frame.obstacles.forEach((circle) => this.dot(circle, Math.max(circle[2] * this.scale, 2), COLOURS.fence, `${COLOURS.fence}99`));
       if (shows("footprints")) frame.footprints.forEach((corners, row) => corners && this.footprint(corners, frame, row));
       if (shows("tracks")) frame.tracks.forEach((track) => this.track(track));
       if (shows("truth")) frame.objects.forEach((object) => this.dot(object, 2.2, COLOURS.truth, COLOURS.truth));

@@ -24,8 +24,10 @@ function fillHeader() {
   ];
   byId("tiles").append(...tiles.map(([name, value, detail, good]) => element("div", { className: "card" },
     name, element("b", { className: { true: "good", false: "bad" }[good] ?? "" }, value), element("small", {}, detail))));
-  byId("notes").hidden = !summary.notes.length;
-  byId("notes").querySelector("ul").append(...summary.notes.map((note) => element("li", {}, note)));
+  for (const list of ["alerts", "notes"]) {
+    byId(list).hidden = !summary[list].length;
+    byId(list).querySelector("ul").append(...summary[list].map((text) => element("li", {}, text)));
+  }
 }
 
 function makePlots() {

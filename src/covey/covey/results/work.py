@@ -1,0 +1,72 @@
+"""Which tasks were really flown, by the simulator's truth and each aircraft's own claims."""
+
+from collections import defaultdict
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from covey.results.history import History
+from covey_sim.ingredients import STEP_S
+from covey_sim.world import STEP_NS
+from mission_control.orders import Kind
+from mission_control.tasks import Task, reach_m, working_space
+from uav_core.columns import Array
+from uav_guidance.airspace import Spacing
+from uav_guidance.paths import FlightPath
+
+GPS_ALLOWANCE_M = 10.0  # an aircraft judges its arrival by GPS; we judge it by the truth
+
+
+def tasks_done(history: History, tasks: list[Task], flown_m: Array, found: dict[int, int]) -> int:
+    """Those reported done to the ground, and flown by aircraft while they claimed them.
+
+    `found` gives the object behind each real find.
+    """
+    status, claimed = history.status, defaultdict[int, list[tuple[int, int]]](list)
+    reported = set(status.task[status.laps >= 1].tolist()) if status else set()
+    for row, aircraft in enumerate(history.plan.world.aircraft):
+        goals = history.goals[aircraft]
+        steps = [goal.stamp_ns // STEP_NS for goal in goals] + [len(flown_m) - 1]
+        for goal, first, last in zip(goals, steps, steps[1:], strict=False):
+            claimed[goal.task] += [(step, row) for step in range(first, last + 1)]
+    space, count = working_space(history.mission, history.plan.world.airframe), 0
+    for task in tasks:
+        if task.id in reported and claimed[task.id]:
+            steps_claimed, rows = np.array(claimed[task.id]).T
+            path_m = np.nan_to_num(flown_m[steps_claimed, rows, :2], nan=1e9)
+            if task.is_line:
+                count += _covered(history, task, path_m, space)
+            else:
+                count += _attended(history, task, path_m, steps_claimed, found.get(task.id))
+    return count
+
+
+def _covered(history: History, task: Task, path_m: Array, space: shapely.Geometry) -> bool:
+    """All of a line, except where the fence or an obstacle left no room."""
+    world = history.plan.world
+    near_m = reach_m(world.airframe) + GPS_ALLOWANCE_M
+    wanted_m = FlightPath.through(task.points_m).sample(near_m / 2)[:, :2]
+    wanted_m = wanted_m[shapely.contains_xy(space, *wanted_m.T)]
+    room_m = 2 * Spacing.of(world.airframe, history.mission.separation_m).route_margin_m
+    for each in world.obstacles:
+        wanted_m = wanted_m[np.hypot(*(wanted_m - each[:2]).T) > each.radius_m + each.loop_m + room_m]
+    return bool((KDTree(path_m).query(wanted_m)[0] < near_m).all())
+
+
+def _attended(history: History, task: Task, path_m: Array, steps: Array, thing: int | None) -> bool:
+    airframe, order = history.plan.world.airframe, task.order
+    near_m = reach_m(airframe) + GPS_ALLOWANCE_M + max(order.radius_m, airframe.loiter_radius_m)
+    if len(task.points_m) > 1:
+        away_m = shapely.distance(shapely.LinearRing(task.points_m), shapely.points(path_m))
+    else:
+        away_m = np.hypot(*(path_m - task.points_m[0]).T)
+    if order.kind == Kind.FOLLOW or thing is not None:  # judged against where the object then was
+        for i, step in enumerate(steps.tolist()):
+            truth = history.truths[step]
+            places_m = truth.objects_m if thing is None else truth.objects_m[truth.objects == thing]
+            away_m[i] = np.hypot(*(places_m - path_m[i]).T).min(
+                initial=np.inf if thing is None else away_m[i]
+            )
+        near_m *= 2 if order.kind == Kind.FOLLOW else 1
+    return bool((away_m < near_m).sum() * STEP_S >= max(0.9 * order.duration_s, STEP_S))

@@ -1,0 +1,103 @@
+"""A scenario's tasks, keep-outs and events, and the orders that its tasks become."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import shapely
+from pydantic import Field, model_validator
+
+from mission_control.orders import MAX_PRIORITY, Kind, Order
+from uav_core.config import Settings
+from uav_core.identity import MAX_AIRCRAFT_ID
+
+MAX_DISTANCE_M = 100_000
+MAX_CAPABILITIES = 60
+Coordinate = Annotated[float, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
+Position = tuple[Coordinate, Coordinate]
+MachineId = Annotated[int, Field(ge=0, le=MAX_AIRCRAFT_ID)]
+COMMANDS = ("hold", "resume", "return", "land")
+
+
+class TaskSettings(Settings):
+    kind: Literal["visit", "patrol", "search", "corridor", "orbit", "follow", "line", "return"]
+    name: str = Field("", max_length=100)
+    points: tuple[Position, ...] = ()
+    priority: int = Field(0, ge=0, le=MAX_PRIORITY)
+    earliest_s: float = Field(0.0, ge=0, le=1e6)
+    latest_s: float | None = Field(None, gt=0)
+    needs: tuple[str, ...] = ()
+    aircraft: int | None = Field(None, ge=1, le=MAX_AIRCRAFT_ID)
+    laps: int = Field(1, ge=0, le=10_000)
+    duration_s: float | None = Field(None, ge=0, le=86_400)
+    radius_m: float | None = Field(None, ge=5, le=2000)
+    width_m: float = Field(0.0, ge=0)
+
+    def order(self, capabilities: Sequence[str], orbit_s: float, orbit_radius_m: float) -> Order:
+        circles = self.kind in ("orbit", "follow")
+        return Order(
+            Kind[self.kind.upper()],
+            [np.array(self.points)] if self.points else [],
+            self.name,
+            self.priority,
+            self.earliest_s,
+            self.latest_s or math.inf,
+            bits(self.needs, capabilities),
+            self.aircraft or 0,
+            self.laps,
+            (self.duration_s or orbit_s) if circles else (self.duration_s or 0.0) * (self.kind == "visit"),
+            (self.radius_m or orbit_radius_m) * circles,
+            self.width_m,
+        )
+
+
+class KeepOut(Settings):
+    points: tuple[Position, ...] = Field(min_length=1, max_length=2000)
+    radius_m: float = Field(0.0, ge=0, le=MAX_DISTANCE_M)
+
+    @model_validator(mode="after")
+    def _has_an_area(self) -> Self:
+        if len(self.points) < 3 and not self.radius_m:
+            raise ValueError("has no area. Give a radius_m, or three or more points")
+        if len(self.points) >= 3 and not shapely.Polygon(self.points).is_valid:
+            raise ValueError("has sides that cross. List its corners in order")
+        return self
+
+    @property
+    def shape(self) -> Any:
+        """A little larger than asked for, since chords cut a circle."""
+        core = (
+            shapely.Polygon(self.points)
+            if len(self.points) >= 3
+            else shapely.MultiPoint(self.points).convex_hull
+        )
+        return (
+            core.buffer(self.radius_m / math.cos(math.pi / 24) + 0.1, quad_segs=6) if self.radius_m else core
+        )
+
+
+class Event(Settings):
+    at_s: float = Field(ge=0)
+    do: Literal[
+        "hold", "resume", "return", "land", "change", "crash", "reboot", "radio_off", "radio_on", "partition"
+    ]
+    aircraft: tuple[MachineId, ...] = ()
+    tasks: tuple[TaskSettings, ...] = ()
+    keep_outs: tuple[KeepOut, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_what_it_needs(self) -> Self:
+        if self.do in ("crash", "reboot", "partition") and not self.aircraft:
+            raise ValueError(f"must list the aircraft to {self.do}")
+        if self.do != "change" and (self.tasks or self.keep_outs):
+            raise ValueError("has tasks or keep_outs, which only a change can have")
+        return self
+
+
+def bits(names: Sequence[str], capabilities: Sequence[str]) -> int:
+    return sum({1 << capabilities.index(plain(name)) for name in names})
+
+
+def plain(name: str) -> str:
+    return " ".join(name.casefold().split())
