@@ -1,12 +1,19 @@
+import json
+import math
 import os
 import shutil
 import sys
+from collections import defaultdict
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from covey.runners.lockstep import FLYING_NODES, Lockstep
 from covey.runners.supervisor import private_network
+from covey.scenario.loading import load_plan
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +66,54 @@ def processes_naming():
         return found
 
     return processes_naming
+
+
+class Flight:
+    """The flying stack over the simulated radio, with all that it publishes kept in `said`."""
+
+    def __init__(self, seed=0, nodes=FLYING_NODES, **settings):
+        settings = {"objects.count": 0, "fleet.count": 3, "mission.size_m": [400, 300]} | {
+            key.replace("__", "."): value for key, value in settings.items()
+        }
+        overrides = [f"{key}={json.dumps(value)}" for key, value in settings.items()]
+        self.run, self.said = Lockstep(load_plan("search", seed, overrides), nodes=nodes), defaultdict(list)
+        self.history, self.world = self.run.simulation.history, self.run.simulation.world
+        for name, machine in self.run.machines.items():
+            machine.tap = partial(self._note, name, machine.tap)
+
+    def _note(self, name, hear, topic, message):
+        hear(topic, message)
+        self.said[name, topic].append((self.time_s, message))
+
+    @property
+    def time_s(self):
+        return self.world.now_ns * 1e-9
+
+    def until(self, time_s):
+        while self.run.simulation.running and self.time_s < time_s:
+            self.run.step()
+        return self
+
+    def finish(self):
+        """The summary of a flight that kept every limit."""
+        summary = self.run.run()
+        assert (summary.failure, summary.fence_breaches) == (None, 0)
+        assert (summary.min_separation_m or math.inf) >= summary.separation_limit_m
+        assert summary.radio_bytes_per_s <= 900
+        return summary
+
+    def path(self, aircraft, start_s=0.0, end_s=math.inf):
+        """Rows of time, east, north and up, by the simulator's truth."""
+        truths = [each for each in self.history.truths if start_s <= each.stamp_ns * 1e-9 <= end_s]
+        rows = [(t.stamp_ns * 1e-9, *at) for t in truths for at in t.aircraft_m[t.aircraft == aircraft]]
+        return np.reshape(rows, (-1, 4))
+
+    def modes(self, aircraft):
+        """When it first came to each."""
+        return {goal.mode.name: goal.stamp_ns * 1e-9 for goal in reversed(self.history.goals[aircraft])}
+
+
+@pytest.fixture
+def flight():
+    """flight(seed, mission__tasks=...) takes a scenario's keys, with two underscores for a dot."""
+    return Flight

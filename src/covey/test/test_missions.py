@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from covey.results.scores import closest_approach_m
-from covey.runners.lockstep import run_lockstep
+from covey.runners.lockstep import FLYING_NODES, Lockstep, run_lockstep
 from covey.scenario.loading import load_plan
 
 
@@ -174,3 +174,17 @@ def test_fixed_wings_track_real_ships(shared, tmp_path):
     assert_safe(summary)
     with_no_tracks = len(table(tmp_path / "truth.csv")) / 701 * summary.gospa_cutoff_m / 2
     assert summary.found > 0.8 * summary.objects and summary.gospa < 0.6 * with_no_tracks
+
+
+@pytest.mark.parametrize("scenario", ["patrol", "obstacles"])
+def test_the_patrol_and_the_obstacle_course_are_finished_safely(scenario, tmp_path):
+    plan = load_plan(scenario, 1)
+    summary = run_lockstep(plan, tmp_path)
+    assert_safe(summary)
+    assert summary.tasks_done >= summary.tasks_total - 1 and summary.landed == len(plan.mission.aircraft)
+
+
+def test_a_hundred_aircraft_hear_their_mission_and_take_off_apart():
+    run = Lockstep(load_plan("swarm", 0, ["duration_s=12"]), nodes=FLYING_NODES)
+    assert_safe(run.run())
+    assert len(run.simulation.history.truths[-1].aircraft) == 100

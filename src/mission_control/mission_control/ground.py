@@ -175,6 +175,9 @@ class MissionControl(Component[MissionControlParams]):
             self.publish(topics.COMMAND_STATUS, self._commanding.status(now_ns))
         rows = board.open(now_ns, bidders.begun[bidders.begun >= 0])
         unheld = rows[(holder[rows] == 0) & (mission.auction or not self._flying())]
+        elapsed_s = board.elapsed_s(now_ns)
+        if any(not each.aircraft and each.earliest_s <= elapsed_s <= each.latest_s for each in board.returns):
+            unheld = unheld[board.laps_wanted[unheld] > 0]  # work with no end was meant to stop now
         troubles = [
             *alerts.aircraft_troubles(self._beacons, now_ns),
             *alerts.command_troubles(self._commanding, now_ns),

@@ -33,8 +33,12 @@ def test_an_aircraft_climbs_flies_each_leg_once_and_lands_at_home(fly, make_miss
     position_m, home_m = np.array([-20.0, -200.0, 0.0]), (-20, -200)
     assert fly(0, position_m, airborne=False).controller == Controller.IDLE
     goals = [fly(0, position_m, (topics.MISSION, make_mission()), airborne=False)]
+    task, ahead_m = None, []
     for time_s in range(1, 400):
-        offset_m = goals[-1].end_m - position_m
+        if goals[-1].mode != goals[-2 % len(goals)].mode or goals[-1].task != task:
+            task, ahead_m = goals[-1].task, [np.append(at_m, 50) for at_m in goals[-1].path_m]
+        offset_m = (ahead_m[0] if ahead_m else goals[-1].end_m) - position_m
+        ahead_m = ahead_m[math.hypot(*offset_m) <= 8 :]
         position_m = position_m + offset_m * min(8 / max(math.hypot(*offset_m), 1e-9), 1)
         goals.append(fly(time_s, position_m, airborne=position_m[2] > 0))
     steps = list(dict.fromkeys((goal.mode.name, goal.task) for goal in goals))

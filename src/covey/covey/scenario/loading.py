@@ -90,7 +90,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     levels_m, return_levels_m = stack_levels(len(ids), lowest_m, floor_m, wanted.ceiling_m, spacing)
     capabilities = _capabilities(fleet, every_task, places)
     search = Order(
-        Kind.SEARCH, split_rings(*to_rings(site.area)), "the area", laps=int(not scenario.search.repeat)
+        Kind.SEARCH, split_rings(*to_rings(site.area)), "mission.area", laps=int(not scenario.search.repeat)
     )
 
     def work(tasks: Sequence[TaskSettings], keep_outs: Sequence[KeepOut]) -> dict[str, Any]:

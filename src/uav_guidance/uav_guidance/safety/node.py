@@ -169,8 +169,9 @@ class Safety(Component[SafetyParams]):
 
     def _response(self, pose: Pose, outlook: Outlook, alarms: Alarm, now_ns: int) -> Response:
         """A return or a landing, once begun, lasts until the aircraft is down."""
-        alone = Alarm.LINK_LOST in alarms and self._traffic.shares_level
         mode = self._setpoint.mode if self._setpoint and Alarm.STALLED not in alarms else None
+        # On its own level it can work on, but nobody could end a hold.
+        alone = Alarm.LINK_LOST in alarms and (self._traffic.shares_level or mode == FlightMode.HOLD)
         # In its own column it needs no radio.
         waits = mode is None or ((alone or outlook.must_wait) and mode not in IN_COLUMN)
         lasted_s = {
