@@ -35,7 +35,7 @@ def test_a_turning_tour_writes_its_flight_path(run, tmp_path):
     ("points", "option", "words"),
     [
         (SQUARE + "a,5,5\n", "--reach=0", "already given"),
-        (SQUARE + "e,five,5\n", "--reach=0", "line 6"),
+        (SQUARE + "e,five,5\n", "--reach=0", "points.csv:6"),
         ("id,x\na,1\n", "--reach=0", "y"),
         (SQUARE, "--turn-radius=nan", "not a distance"),
         (SQUARE, "--path=points.csv", "the points"),

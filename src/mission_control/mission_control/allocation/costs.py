@@ -18,9 +18,8 @@ from uav_guidance.airspace import Spacing, homeward_s
 from uav_guidance.paths import Router
 from uav_guidance.paths.dubins import shortest
 
-PRIORITY_FACTOR = (
-    3.0  # a second's delay to a task of priority p costs as much as 3^p - 1 to the mission's end
-)
+# A second's delay to a task of priority p costs as much as 3^p - 1 to the mission's end.
+PRIORITY_FACTOR = 3.0
 MOST_ROUTED = 300  # with more tasks than this, detours are left out of the costs
 _ALONG, _ACROSS = (axis.ravel() for axis in np.meshgrid(np.linspace(0.05, 0.95, 7), [-0.33, 0.0, 0.33]))
 
