@@ -36,6 +36,7 @@ def test_a_turning_tour_writes_its_flight_path(run, tmp_path):
     [
         (SQUARE + "a,5,5\n", "--reach=0", "already given"),
         (SQUARE + "e,five,5\n", "--reach=0", "points.csv:6"),
+        (SQUARE + "Total,200,200\n", "--reach=0", "row of totals"),
         ("id,x\na,1\n", "--reach=0", "y"),
         (SQUARE, "--turn-radius=nan", "not a distance"),
         (SQUARE, "--path=points.csv", "the points"),

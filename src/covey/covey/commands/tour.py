@@ -10,6 +10,7 @@ from covey.commands.outputs import as_text, check_outputs, say, writing
 from uav_core.errors import InputError
 
 MAX_M = 1e7
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 def tour(
@@ -40,6 +41,8 @@ def tour(
     ids, places_m = table.text("id"), np.column_stack([read_numbers(table, axis) for axis in "xy"])
     if len(repeats := np.delete(np.arange(len(ids)), np.unique(ids, return_index=True)[1])):
         raise table.error("id", repeats, "already given. Give each point its own.")
+    if len(totals := np.flatnonzero([str(name).casefold().strip(": ") in TOTALS for name in ids])):
+        raise table.error("id", totals, "which looks like a row of totals. Remove it, or rename the point.")
     found = plan_tour(places_m, turn_radius, reach)
     with writing(out) as stream:
         rows = ([_cell(str(ids[i])), *places_m[i].tolist()] for i in found.order)
