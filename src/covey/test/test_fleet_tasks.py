@@ -92,6 +92,13 @@ def test_windows_and_capabilities_are_kept(flight):
     assert 210 <= done_s[0] <= 233
 
 
+def test_an_aircraft_that_is_early_waits_in_the_air_and_then_flies_its_line(flight):
+    line = {"kind": "line", "points": [[150, 120], [-150, 100]], "earliest_s": 140}
+    flown = flight(fleet__count=1, **only(line))
+    assert flown.finish().tasks_done == 1 and flown.modes(1)["DESCEND"] > 170
+    assert np.abs(flown.path(1, 135, 168)[:, 2] - 110).max() < 15
+
+
 def test_an_order_to_return_ends_a_patrol_that_has_no_end(flight):
     patrol = {"kind": "patrol", "points": [[-150, 100], [150, 100]], "laps": 0}
     flown = flight(fleet__count=2, **only(patrol, {"kind": "return", "earliest_s": 200}))

@@ -55,6 +55,7 @@ class Execution:
         )
         if wait_s > math.dist(here_m, entry_m) / speed_mps and math.dist(here_m, entry_m) < 3 * self._reach_m:
             self.bid = -math.ceil(wait_s + self._work_s)
+            journey.pause()
             return Manoeuvre(Controller.ORBIT, here_m, around.wayfinder.nearest_free(entry_m))
         try:
             if self.task.is_line:

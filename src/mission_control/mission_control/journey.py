@@ -69,6 +69,10 @@ class Journey:
         self.left_m, self.to_line_m = course.left_m, max(self._joins_m - along_m, 0.0)
         return Manoeuvre(Controller.WAYPOINT, way_m[0], way_m[-1], path_m=way_m[1:-1])
 
+    def pause(self) -> None:
+        """Guidance would take an old way from its start, so the next one is planned afresh."""
+        self._course = None
+
     def _still_clear(self, course: Course, wayfinder: Wayfinder, along_m: float) -> bool:
         return wayfinder is self._wayfinder or wayfinder.is_clear(
             part_of(course.points_m, along_m, self._way_m[-1])

@@ -18,6 +18,7 @@ from uav_core.messages import Bids, Mission, Neighbours, Raster
 
 NEW_NS = to_ns(60.0)  # a mission heard later than this after its start is being rejoined
 CATCH_UP_NS = to_ns(4.0)  # for a rejoining aircraft to hear what has been done
+WORTH_WAITING_S = 120.0  # in the air, for a window to open; otherwise it lands until then
 _COLUMNS = tuple(row_fields(Neighbours))
 
 
@@ -64,7 +65,9 @@ class Dispatcher:
             me, begun = int(np.searchsorted(bidders.id, self._me.id)), bidders.begun
             rows = board.open(now_ns, begun[begun >= 0])
             ours = board.able[bidders.member[me]]
-            self.work_remains = bool(ours[rows].any())
+            opens_in_s = board.opens_s - board.elapsed_s(now_ns)
+            soon = ~board.done & (opens_in_s > 0) & (opens_in_s < WORTH_WAITING_S)
+            self.work_remains = bool(ours[rows].any() or ours[soon].any())
             if mission.auction:
                 self._costs.wind_mps, self._costs.search_map = wind_mps, self.search_map
                 self._auction.bid(self._costs, rows, bidders, me, now_ns)
