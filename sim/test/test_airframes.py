@@ -150,6 +150,14 @@ def test_aircraft_that_swap_places_on_one_level_stay_apart_and_arrive(fly, airfr
     assert (np.linalg.norm(paths_m[..., :2] + starts_m, axis=2).min(axis=0) < 0.15 * ring_m).all()
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_multirotors_that_cross_at_any_angle_keep_most_of_their_margin(fly, seed):
+    rng = np.random.default_rng(seed)
+    angles = np.cumsum(rng.uniform(0.7, 1.5, 4))
+    starts_m = rng.uniform(60, 80, (4, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
+    assert closest_m(fly(QUAD, list(zip(starts_m, -starts_m, strict=True)), 40)) > 16
+
+
 def test_multirotors_sent_to_one_point_stay_apart(fly):
     starts_m = [(-100, 0), (100, 3), (0, 100), (30, -100)]
     assert closest_m(fly(QUAD, [(start_m, (0, 0)) for start_m in starts_m], 80)) > 10

@@ -124,8 +124,10 @@ class Link(Component[LinkParams]):
     def _beacon_to_relay(self, now_ns: int) -> bytes:
         """Another aircraft's beacon in every second packet, taking them in turn."""
         turn, resting = divmod(now_ns // to_ns(self.period_s) + self._id, 2)
-        fresh = [] if resting else [b for t, b in self._beacons.values() if now_ns - t < RELAY_MAX_AGE_NS]
-        return fresh[turn % len(fresh)] if fresh else b""
+        heard = [] if resting else sorted(self._beacons.items())
+        fresh = [beacon for _, (stamp_ns, beacon) in heard if now_ns - stamp_ns < RELAY_MAX_AGE_NS]
+        # Offset by id, so that the fleet relays all of its beacons at once.
+        return fresh[(turn + self._id // 2) % len(fresh)] if fresh else b""
 
 
 Link.inputs |= {shared.own: partial(Link.share, kind=kind) for kind, shared in SHARED.items()}

@@ -14,6 +14,7 @@ BRAKE_AFTER_S = 1.0  # a multirotor needs room to obey a command for this long, 
 VERTICAL_WEIGHT = 3.0  # a metre of height is this much dearer than a metre across
 INTRUSION_MEMORY_S = 4.0  # later intrusions count less: there is time to choose again
 MOVER_HORIZON_S = 12.0  # a velocity says little about its owner beyond this
+SHARED_MOTION_S = 1.5  # two aircraft's mean velocity carries the line between their halves for this long
 # A row of hazards is an upright cylinder. It is to be kept out of or, with a negative radius, kept in.
 X, Y, VX, VY, RADIUS, LOW, HIGH, VZ, MOVES, HAZARD = range(10)
 
@@ -77,6 +78,19 @@ def _fly(option: Array, state: State, model: Model, onward: Array, stopping: Arr
         velocity = state.wind_mps + model.speed_mps * complex(math.cos(heading), math.sin(heading))
 
 
+@inlined
+def _past_its_half(stop_m: complex, state: State, h: Array) -> float:
+    """By how much a multirotor's stopping place overruns its half of the gap to a mover.
+
+    Two that each dodge where the other is heading can both pick the same side. Halves need no such guess.
+    """
+    offset_m = complex(h[X], h[Y]) - state.position_m + 1e-9
+    ahead = offset_m.conjugate() / abs(offset_m)
+    shared_mps = ((state.velocity_mps + complex(h[VX], h[VY])) * ahead).real / 2
+    allowed_m = (abs(offset_m) - h[RADIUS]) / 2 + shared_mps * SHARED_MOTION_S
+    return ((stop_m - state.position_m) * ahead).real - allowed_m
+
+
 @kernel
 def intrusions(
     options: Array, state: State, model: Model, fence: Array, margin_m: float, hazards: Array
@@ -111,6 +125,8 @@ def intrusions(
                     continue
                 at = onward[step] - complex(h[VX], h[VY]) * time_s if h[MOVES] else last
                 across = h[RADIUS] - math.copysign(abs(at - complex(h[X], h[Y])), h[RADIUS])
+                if h[MOVES] and not model.fixed_wing:
+                    across = max(across, _past_its_half(last, state, h))
                 z = state.height_m + (option[2] - h[VZ]) * min(time_s, 2 * BRAKE_AFTER_S + model.lag_s)
                 total += max(min(across, VERTICAL_WEIGHT * min(h[HIGH] - z, z - h[LOW])), 0.0) ** 2
             totals[k] += total * STEP_S * math.exp(-time_s / INTRUSION_MEMORY_S)
