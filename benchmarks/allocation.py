@@ -148,10 +148,8 @@ def done_twice(flight: Flight) -> float:
         for name, position_m in zip(truth.aircraft.tolist(), truth.aircraft_m, strict=True):
             flown_m[name][truth.stamp_ns] = position_m[:2]
     for task in flight.board.tasks:
-        marks_m, passes = (
-            np.linspace(*task.stretch_m(*task.span)[[0, -1]], 30) if task.is_line else task.points_m,
-            0,
-        )
+        marks_m = np.linspace(*task.stretch_m(*task.span)[[0, -1]], 30) if task.is_line else task.points_m
+        passes = 0
         for name, goals in history.goals.items():
             ends_ns = [goal.stamp_ns for goal in goals[1:]] + [math.inf]
             spans = [(g.stamp_ns, end) for g, end in zip(goals, ends_ns, strict=True) if g.task == task.id]

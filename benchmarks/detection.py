@@ -26,25 +26,19 @@ def thermal(folder):
     detect = make_detector(DetectorSettings(kind="thermal", threshold=0.2))
     people, false, files = [], [], sorted(folder.glob("*.jpg"))
     for file in files:
-        spots, labels = (
-            detect(read_photo(file), 0),
-            ElementTree.parse(file.with_suffix(".xml")).findall("object"),
-        )
+        spots = detect(read_photo(file), 0)
+        labels = ElementTree.parse(file.with_suffix(".xml")).findall("object")
         boxes = [
             [int(each.findtext(f"bndbox/{key}")) for key in ("xmin", "ymin", "xmax", "ymax")]
             for each in labels
         ]
-        within, is_person = (
-            inside(spots.centre_px, boxes),
-            [each.findtext("name") == "Person" for each in labels],
-        )
+        within = inside(spots.centre_px, boxes)
+        is_person = [each.findtext("name") == "Person" for each in labels]
         people += (within[:, is_person] * spots.score[:, None]).max(axis=0, initial=0).tolist()
         false += spots.score[~within.any(axis=1)].tolist()
     for threshold in (0.5, sorted(false)[-5 * len(files)]):
-        recall, alarms = (
-            np.mean(np.array(people) >= threshold),
-            np.sum(np.array(false) >= threshold) / len(files),
-        )
+        recall = np.mean(np.array(people) >= threshold)
+        alarms = np.sum(np.array(false) >= threshold) / len(files)
         print(f"thermal, {len(people)} people in {len(files)} frames, threshold {threshold:.2f}: ", end="")
         print(f"recall {recall:.3f} at {alarms:.1f} false alarms a frame")
 

@@ -25,10 +25,8 @@ class Gimbal:
             return
         if self.command.follow_point:
             east_m, north_m, up_m = (self.command.point_m - believed_m).tolist()
-            tilt_rad, azimuth_rad = (
-                math.atan2(-up_m, math.hypot(east_m, north_m)),
-                math.atan2(north_m, east_m),
-            )
+            tilt_rad = math.atan2(-up_m, math.hypot(east_m, north_m))
+            azimuth_rad = math.atan2(north_m, east_m)
         else:
             tilt_rad, azimuth_rad = self.command.tilt_rad, heading_rad + self.command.pan_rad
         most_rad = self._slew_radps * step_s

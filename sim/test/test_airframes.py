@@ -151,11 +151,11 @@ def test_aircraft_that_swap_places_on_one_level_stay_apart_and_arrive(fly, airfr
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_multirotors_that_cross_at_any_angle_keep_most_of_their_margin(fly, seed):
+def test_multirotors_that_cross_at_any_angle_keep_their_whole_margin(fly, seed):
     rng = np.random.default_rng(seed)
     angles = np.cumsum(rng.uniform(0.7, 1.5, 4))
     starts_m = rng.uniform(60, 80, (4, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
-    assert closest_m(fly(QUAD, list(zip(starts_m, -starts_m, strict=True)), 40)) > 16
+    assert closest_m(fly(QUAD, list(zip(starts_m, -starts_m, strict=True)), 40)) > 18
 
 
 def test_multirotors_sent_to_one_point_stay_apart(fly):

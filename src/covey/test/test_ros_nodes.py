@@ -78,10 +78,8 @@ def test_an_aircraft_has_named_nodes_and_parameters_and_outlasts_bad_messages(pr
         until(lambda: expected <= set(node.get_node_names_and_namespaces()))
         client = AsyncParameterClient(node, "/uav7/tracker")
         until(client.services_are_ready)
-        value, about = (
-            client.get_parameters(["camera.noise_px"]),
-            client.describe_parameters(["camera.noise_px"]),
-        )
+        value = client.get_parameters(["camera.noise_px"])
+        about = client.describe_parameters(["camera.noise_px"])
         until(lambda: value.done() and about.done())
         assert value.result().values[0].integer_value == 3 and about.result().descriptors[0].description
 

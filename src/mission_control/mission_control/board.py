@@ -43,6 +43,7 @@ class Board:
         self.rows: dict[int, int] = {}
         self.returns: list[Order] = []
         self._planned: list[Task] = []
+        self._opened: Array = np.empty(0, int)  # the lap of each group
         self._finds: Finds | None = None
         # By mission and task, since they may precede the mission.
         self._standings: dict[tuple[int, int], Standing] = {}
@@ -146,7 +147,7 @@ class Board:
         self.group = np.array([firsts.setdefault(id(task.order), row) for row, task in enumerate(tasks)], int)
         self.able = able(mission, column("needs"), column("aircraft"))
         self.lap, self.lap_began_ns, self.work_s = np.zeros(count, int), np.zeros(count, int), np.zeros(count)
-        self._opened: Array = np.zeros(count, int)  # the lap of each group
+        self._opened = np.zeros(count, int)
         self.ends_m, self.headings_rad = np.zeros((count, 2, 2)), np.full((count, 2), np.nan)
         for row in range(count):
             self._refresh(mission, row)

@@ -129,10 +129,8 @@ class Execution:
             apart_m = np.hypot(*(tracks.mean[:, :2] - self._place_m).T) * (tracks.id != self._track)
             apart_m[(tracks.existence < 0.5) | (now_ns - tracks.seen_ns > TRACK_PATIENCE_S * 1e9)] = np.inf
         if tracks is None or apart_m.min(initial=np.inf) > max(TRACK_GATE_M, self._radius_m):
-            self._untracked_s, self._velocity_mps = (
-                self._untracked_s + step_s * self._arrived + 1e-9,
-                np.zeros(2),
-            )
+            self._untracked_s = self._untracked_s + step_s * self._arrived + 1e-9
+            self._velocity_mps = np.zeros(2)
             self.given_up = GivenUp.NO_TRACK if self._untracked_s > TRACK_PATIENCE_S else GivenUp.NO
             return
         row = apart_m.argmin()

@@ -86,10 +86,8 @@ class Journey:
             from_m = max(min(self.flown_m + ahead_m, self.line_m - 1.0), 0.0)
             rest_m = part_of(self._points_m, from_m, self.line_m)
             spans = wayfinder.flyable_parts(rest_m)
-            parts, starts_m = (
-                [part_of(rest_m, *span) for span in spans],
-                [from_m + start for start, _ in spans],
-            )
+            parts = [part_of(rest_m, *span) for span in spans]
+            starts_m = [from_m + start for start, _ in spans]
         if not parts or np.isnan(parts[0]).any():
             raise NoRouteError("there is no room to fly it")
         way, marks = [pose.position_m[None, :2]], [np.array([self.flown_m])]

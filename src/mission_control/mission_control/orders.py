@@ -21,8 +21,12 @@ _COLUMNS = {
     "needs": int,
     "aircraft": int,
     "laps": int,
+    "duration_s": float,
+    "radius_m": float,
+    "width_m": float,
+    "first_task": int,
+    "kind": int,
 }
-_COLUMNS |= {"duration_s": float, "radius_m": float, "width_m": float, "first_task": int, "kind": int}
 
 
 class Kind(IntEnum):

@@ -63,10 +63,8 @@ class Switchboard(Component[SwitchboardParams]):
     def __init__(self, params: SwitchboardParams) -> None:
         super().__init__(params)
         self._me, self._airframe, self.board = params.identity, params.airframe, Board(params.airframe)
-        self.dispatcher, self._obedience = (
-            Dispatcher(self._me, self._airframe, self.board),
-            Obedience(self._me),
-        )
+        self.dispatcher = Dispatcher(self._me, self._airframe, self.board)
+        self._obedience = Obedience(self._me)
         self._obstacles, self._safety = ObstacleMap(), SafetyStatus(0, Response.NONE, 0)
         self._mode, self._cause = FlightMode.WAITING, "no mission yet"
         self._pose: Pose | None = None
@@ -214,18 +212,8 @@ class Switchboard(Component[SwitchboardParams]):
         available = fit and action == Action.RESUME and not self._is_spent(pose)
         available &= self._mode not in (FlightMode.DESCEND, FlightMode.LAND)
         claim = (self._work.task.id, self._work.bid) if self._work else (NO_TASK, 0.0)
-        beacon = (
-            self._me.id,
-            now_ns,
-            pose.position_m,
-            pose.velocity_mps,
-            pose.battery,
-            self._mode,
-            *claim,
-            0,
-            0,
-            0.0,
-        )
+        state = pose.position_m, pose.velocity_mps, pose.battery, self._mode
+        beacon = self._me.id, now_ns, *state, *claim, Response.NONE, 0, 0.0
         own, wind_mps = Neighbours(*(np.array([value]) for value in beacon)), complex(*pose.wind_mps)
         if bids := dispatcher.decide(own, self._neighbours, wind_mps, available, now_ns):
             self.publish(topics.BIDS, bids)

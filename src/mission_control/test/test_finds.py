@@ -15,11 +15,9 @@ from uav_core.messages import Raster, Tracks
 
 class Machine:
     def __init__(self, machine, drive, mission):
-        self.keeper, self.drive, self.last = (
-            FindKeeper(FindKeeperParams(identity=Identity(id=machine))),
-            drive,
-            {},
-        )
+        self.keeper = FindKeeper(FindKeeperParams(identity=Identity(id=machine)))
+        self.drive = drive
+        self.last = {}
         drive(self.keeper, 0, (topics.MISSION, mission))
 
     def sees(self, start_s, tracks, frames=6):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from mission_control.switchboard import Switchboard, SwitchboardParams
 from uav_core import topics
-from uav_core.messages import NO_TASK, Controller, Finds, FlightMode, Progress, Raster
+from uav_core.messages import NO_TASK, Controller, FlightMode, Progress, Raster
 
 NEAR_A_LEG_M = (-190, -100, 50)  # 51 m from its end at [-200, -50]
 

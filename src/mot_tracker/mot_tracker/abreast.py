@@ -52,19 +52,15 @@ def keep_order(existence: Floats, mean: Floats, covariance: Floats, origin: Ints
     for i in range(len(mean)):
         if existence[i] > REPORTED_EXISTENCE and origin[i] >= 0:
             sure[count], points[count, 0], points[count, 1] = i, mean[i, 0], mean[i, 1]
-            count, sharpness = (
-                count + 1,
-                sharpness + 1.0 / math.sqrt(covariance[i, 0, 0] + covariance[i, 1, 1]),
-            )
+            count = count + 1
+            sharpness = sharpness + 1.0 / math.sqrt(covariance[i, 0, 0] + covariance[i, 1, 1])
     if count < GROUP_SIZE:
         return sure[:0]
     points = points[:count]
     grid, found = build_grid(points, 2.0 * _REACH_SIGMAS * count / sharpness), np.empty(count + 1, np.int64)
-    links, link_count, companions = (
-        np.empty((_MAX_LINKS * count, 2), np.int64),
-        0,
-        np.zeros(len(mean), np.int64),
-    )
+    links = np.empty((_MAX_LINKS * count, 2), np.int64)
+    link_count = 0
+    companions = np.zeros(len(mean), np.int64)
     for place in range(count):
         i = sure[place]
         a = gauss.from_moments(mean, covariance, i)

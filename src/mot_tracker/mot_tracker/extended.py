@@ -47,12 +47,10 @@ class Extents:
 
     def group(self, points: Floats, tracks: Tracks | None, ahead_s: float, clutter_density: float) -> Groups:
         """Divide a scan that was taken `ahead_s` after the tracks' time."""
-        centre, doubt, ids, expected = (
-            np.empty((0, 2)),
-            np.empty((0, 2, 2)),
-            np.empty(0, np.int64),
-            np.empty(0),
-        )
+        centre = np.empty((0, 2))
+        doubt = np.empty((0, 2, 2))
+        ids = np.empty(0, np.int64)
+        expected = np.empty(0)
         if tracks is not None:
             likely, F = tracks.select(tracks.existence > 0.5), np.hstack([np.eye(2), ahead_s * np.eye(2)])
             centre, doubt = likely.mean @ F.T, F @ likely.covariance @ F.T

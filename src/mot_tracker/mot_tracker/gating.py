@@ -23,12 +23,10 @@ def _gate_box(rows: Floats, first: int, stop: int, noise_xx: float, noise_yy: fl
         g = gauss.load(rows, c)
         x, y = g.position
         dx, dy = math.sqrt(GATE * (g.pp[0] + noise_xx)), math.sqrt(GATE * (g.pp[3] + noise_yy))
-        west, east, south, north = (
-            min(west, x - dx),
-            max(east, x + dx),
-            min(south, y - dy),
-            max(north, y + dy),
-        )
+        west = min(west, x - dx)
+        east = max(east, x + dx)
+        south = min(south, y - dy)
+        north = max(north, y + dy)
     return west, east, south, north
 
 

@@ -73,10 +73,8 @@ def carry_records(
         j = detection[i]
         counts[DETECTION, i] = table[j, detections.INDEX] if j >= 0 else -1
         if old < 0:
-            counts[ID, i], values[LEAST_EXISTENCE, i] = (
-                first_id + counts[DETECTION, i],
-                least_at_birth(table, j),
-            )
+            counts[ID, i] = first_id + counts[DETECTION, i]
+            values[LEAST_EXISTENCE, i] = least_at_birth(table, j)
             continue
         counts[ID, i], counts[HITS, i] = old_counts[ID, old], old_counts[HITS, old] + hit[i]
         values[FIRST_SEEN_S, i] = old_values[FIRST_SEEN_S, old]

@@ -113,10 +113,8 @@ def test_two_sensors_of_bearings_locate_an_object(method):
     rng, tracker, place = np.random.default_rng(0), Tracker(Motion((Mode(0.01),), 10, 1), method), 300 + 400j
     for step in range(30):
         at = 600.0 * (step % 2)
-        bearing, where = (
-            rng.normal(np.angle(place - at), 0.01),
-            {"position_m": (at, 0), "measures": ("bearing",)},
-        )
+        bearing = rng.normal(np.angle(place - at), 0.01)
+        where = {"position_m": (at, 0), "measures": ("bearing",)}
         tracks = tracker.update(
             PolarScan(step / 2, [[bearing]], [1e-4], 0.95, 0.01, 1e-8, **where)
         ).reported()

@@ -52,10 +52,8 @@ def test_a_clutter_rate_that_is_not_given_is_learnt(rate):
     rng, tracker = np.random.default_rng(1), tracker_of(mast={"sigma": 1})
     places = rng.uniform(-400, 400, (10, 2))
     for time_s in range(60):
-        seen, false = (
-            rng.normal(places, 1)[rng.random(10) < 0.9],
-            rng.uniform(-500, 500, (rng.poisson(rate), 2)),
-        )
+        seen = rng.normal(places, 1)[rng.random(10) < 0.9]
+        false = rng.uniform(-500, 500, (rng.poisson(rate), 2))
         tracks = tracker.update(RecordedScan(time_s, "mast", np.vstack([seen, false]))).reported()
     assert tracker.clutter["mast"].per_scan(0, 0) == pytest.approx(rate, abs=0.6 * math.sqrt(rate))
     assert len(tracks) == 10

@@ -17,11 +17,9 @@ def seen(*means, sensor_m=(0, 0), sigma_m=2.0, presence=1.0):
 def test_the_blocked_ground_is_the_obstacle_grown_by_its_uncertainty(sigma_m):
     obstacles = ObstacleMap()
     assert obstacles.update(seen((130.0, -70, 0, 0), sigma_m=sigma_m))
-    [blocked], centre, radius_m = (
-        obstacles.blocked(),
-        shapely.Point(130, -70),
-        10 + sigma_m * norm.isf(OCCUPIED),
-    )
+    [blocked] = obstacles.blocked()
+    centre = shapely.Point(130, -70)
+    radius_m = 10 + sigma_m * norm.isf(OCCUPIED)
     assert blocked.covers(centre.buffer(radius_m)) and centre.buffer(radius_m + 2 * FINEST_M).covers(blocked)
     leaves = obstacles.leaves()
     assert len(leaves) < 300 and np.log2((leaves[:, 2] ** 2).sum()) % 2 == 0  # few, and they tile the root

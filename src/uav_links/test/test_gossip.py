@@ -74,10 +74,8 @@ def test_an_urgent_record_overtakes_a_backlog_and_only_its_newest_state_goes():
 
 
 def test_an_older_or_repeated_record_is_no_news():
-    ledger, (old, new) = (
-        Ledger(1, 0, Lane.URGENT),
-        (Record(1, 0, v, 0, URGENT, 5, bytes([v])) for v in (1, 2)),
-    )
+    ledger = Ledger(1, 0, Lane.URGENT)
+    old, new = (Record(1, 0, v, 0, URGENT, 5, bytes([v])) for v in (1, 2))
     assert [ledger.add(record) for record in (new, old, new)] == [True, False, False]
     assert ledger.payloads(URGENT) == {5: b"\x02"}
     assert list(ledger.missing_from(ledger.holding)) == []

@@ -95,7 +95,8 @@ def test_after_each_of_fifty_outages_news_crosses_within_three_seconds(drive, ta
     for outage in range(1, 51):
         drive(links[0], time_s, (topics.RECEIPT, Receipt(1, 0, 7, outage, 0, "")))
         talk(links, time_s, time_s := time_s + 0.4 * rng.randrange(2, 100), loss=1)
-        assert talk(links, time_s, time_s := time_s + 2.8)[topics.PEER_RECEIPT].revision == outage
+        heard = talk(links, time_s, time_s := time_s + 2.8)
+        assert heard[topics.PEER_RECEIPT].revision == outage
 
 
 def test_after_a_silence_only_the_newest_state_is_sent(drive, talk):

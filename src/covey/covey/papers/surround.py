@@ -111,10 +111,8 @@ def _scan(rng: np.random.Generator, time_s: float, name: str, sensor: Sensor, tr
     assert sensor.range and sensor.bearing_deg and sensor.clutter_per_scan
     mount = Mount(SPEED_MPS * time_s, 0.0, sensor.heading_deg, SPEED_MPS, 0.0)
     east, north, east_mps, north_mps = (truth - (mount.x, 0, SPEED_MPS, 0)).T
-    range_m, bearing = (
-        np.hypot(east, north),
-        (np.degrees(np.arctan2(east, north)) - mount.heading_deg + 180) % 360 - 180,
-    )
+    range_m = np.hypot(east, north)
+    bearing = (np.degrees(np.arctan2(east, north)) - mount.heading_deg + 180) % 360 - 180
     exact = np.column_stack([range_m, bearing, (east * east_mps + north * north_mps) / range_m])
     seen = (range_m < sensor.range[1]) & (abs(bearing) < sensor.bearing_deg[1])
     seen &= rng.random(len(truth)) < sensor.detection_probability

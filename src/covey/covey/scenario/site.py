@@ -101,10 +101,8 @@ def _busiest_region(
     elif np.abs(centre_m).max() > MAX_DISTANCE_M / 2:
         shift_m = centre_m.round(-2)
         notes.append(f"The origin is at [{shift_m[0]:.0f}, {shift_m[1]:.0f}] of the recording's metres.")
-        paths, centre_m = (
-            [ObjectPath(p.name, p.time_s, p.points_m - shift_m) for p in paths],
-            centre_m - shift_m,
-        )
+        paths = [ObjectPath(p.name, p.time_s, p.points_m - shift_m) for p in paths]
+        centre_m = centre_m - shift_m
     points_m = np.vstack([_until(path, duration_s) for path in paths])
     low_m = np.maximum(centre_m - side_m / 2, points_m.min(axis=0) - RECORDING_MARGIN_M)
     high_m = np.minimum(centre_m + side_m / 2, points_m.max(axis=0) + RECORDING_MARGIN_M)

@@ -39,11 +39,9 @@ class Solution(NamedTuple):
 def _clusters(choices: Choices) -> tuple[Ints, Ints, Ints]:
     """Where each cluster starts in a list of tracks; that list; and each detection's bit, if contested."""
     n = len(choices.none)
-    root, owner, bit = (
-        np.arange(n),
-        np.full(choices.detection_count, -1),
-        np.full(choices.detection_count, -1),
-    )
+    root = np.arange(n)
+    owner = np.full(choices.detection_count, -1)
+    bit = np.full(choices.detection_count, -1)
     for i in range(n):
         for option in range(choices.start[i], choices.start[i + 1]):
             for scan in range(choices.uses.shape[1]):
@@ -144,10 +142,8 @@ def _build_net(
                     slots[slot], nodes[node_count, _USED] = node_count, used
                     flows[node_count, _FORWARD] = flows[node_count, _BACKWARD] = 0.0
                     flows[node_count, _BEST], node_count = -1.0, node_count + 1
-                target, w = (
-                    slots[slot],
-                    (choices.weight[option] if option < stop else choices.none[i]) / largest,
-                )
+                target = slots[slot]
+                w = (choices.weight[option] if option < stop else choices.none[i]) / largest
                 edges[count, _SOURCE], edges[count, _TARGET], edges[count, _TRACK] = node, target, i
                 edges[count, _OPTION], flows[count, _EDGE_WEIGHT] = (option if option < stop else -1), w
                 flows[target, _FORWARD] += flows[node, _FORWARD] * w
@@ -173,10 +169,8 @@ def _read_net(count: int, edges: Ints, nodes: Ints, flows: Floats, out: Solution
     node = edges[count - 1, _TARGET]  # the last layer has one node
     flows[node, _BACKWARD] = 1.0 / flows[node, _FORWARD]
     for edge in range(count - 1, -1, -1):
-        source, onward = (
-            edges[edge, _SOURCE],
-            flows[edge, _EDGE_WEIGHT] * flows[edges[edge, _TARGET], _BACKWARD],
-        )
+        source = edges[edge, _SOURCE]
+        onward = flows[edge, _EDGE_WEIGHT] * flows[edges[edge, _TARGET], _BACKWARD]
         flows[source, _BACKWARD] += onward
         if edges[edge, _OPTION] < 0:
             out.none[edges[edge, _TRACK]] += flows[source, _FORWARD] * onward

@@ -70,10 +70,8 @@ class BoxTracker:
 
         scan = Scan(frame, points, noise, model.detection_probability, clutter, birth, affinity=affinity)
         tracks = self.tracker.update(scan)
-        self._ids, self._memory = (
-            tracks.id,
-            memory.remember(tracks.id, tracks.detection, *known, model.size_drift),
-        )
+        self._ids = tracks.id
+        self._memory = memory.remember(tracks.id, tracks.detection, *known, model.size_drift)
         shown, self._numbered = memory.show(
             self._memory,
             (tracks.detection, tracks.existence, tracks.mean, tracks.covariance),
@@ -135,11 +133,9 @@ def _sight(
             width, height = solid[j, rows.LENGTH], solid[j, rows.HEIGHT]
             points[m, 0], points[m, 1] = solid[j, rows.X], solid[j, rows.Z]
         if min(width, height) >= _MIN_SIDE:
-            row[LOG_WIDTH], row[LOG_HEIGHT], size[m] = (
-                math.log(width),
-                math.log(height),
-                math.sqrt(width * height),
-            )
+            row[LOG_WIDTH] = math.log(width)
+            row[LOG_HEIGHT] = math.log(height)
+            size[m] = math.sqrt(width * height)
             row[KIND], row[EVIDENCE], m = kind[j], score[j], m + 1
             extent_px[0], extent_px[1] = min(extent_px[0], row[LEFT]), max(extent_px[1], row[RIGHT])
     return sightings[:m], points[:m], size[:m]

@@ -121,10 +121,8 @@ def _grow(
         for leaf in range(forest.start[tree], forest.start[tree + 1]):
             for pair in range(pair_start[leaf], pair_start[leaf + 1]):
                 detection[child] = j = paired[pair]
-                parent[child], weight[child] = (
-                    leaf,
-                    forest.weight[leaf] * ratio[pair] * _against_clutter(table, j),
-                )
+                parent[child] = leaf
+                weight[child] = forest.weight[leaf] * ratio[pair] * _against_clutter(table, j)
                 child += 1
             parent[child], weight[child], missed = leaf, forest.weight[leaf] * unseen[leaf], 0.0
             for mode in range(k):
@@ -163,11 +161,9 @@ def _prune(choices: Choices, solution: Solution, trees: Ints) -> tuple[Forest, I
         if solution.best[tree] >= 0:
             settled[uses[solution.best[tree], 0]] = uses[solution.best[tree], 0] >= 0
     kept, stays, count, size = np.empty(len(weight), np.int64), np.empty(len(trees), np.int64), 0, 0
-    new_start, new_none, new_weight = (
-        np.zeros(len(trees) + 1, np.int64),
-        np.empty(len(trees)),
-        np.empty(len(weight)),
-    )
+    new_start = np.zeros(len(trees) + 1, np.int64)
+    new_none = np.empty(len(trees))
+    new_weight = np.empty(len(weight))
     for tree in trees:
         best, first = solution.best[tree], size
         for leaf in range(start[tree], start[tree + 1] if best < 0 else 0):

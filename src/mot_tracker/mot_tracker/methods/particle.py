@@ -37,11 +37,9 @@ class ParticlePmb(Filter):
 
     def step(self, state: State, dt_s: float, look: Look) -> tuple[State, Tracks]:
         # Seeded by the scan, so that a run repeats.
-        rng, motion, table = (
-            np.random.default_rng([look.first_id, len(state.clouds[1])]),
-            self.motion,
-            look.table,
-        )
+        rng = np.random.default_rng([look.first_id, len(state.clouds[1])])
+        motion = self.motion
+        table = look.table
         (start, weight, particles), (counts, values), modes = state.clouds, state.records, motion.table()
         if dt_s > 0:
             particles = clouds.move(particles, modes, motion.mode_memory(dt_s), dt_s, rng)

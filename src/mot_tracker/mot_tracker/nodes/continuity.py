@@ -79,10 +79,8 @@ class Continuity:
         lost, first = self._lost, len(new.id)
         ahead = forecast(lost, new.stamp_ns, self._objects, self._navigation)
         both = joined([new, replace(lost, mean=ahead.mean, covariance=ahead.covariance)])
-        side, cloud = (
-            (np.arange(len(both.id)) >= first).astype(np.int64),
-            np.vstack([new.covariance, ahead.cloud]),
-        )
+        side = (np.arange(len(both.id)) >= first).astype(np.int64)
+        cloud = np.vstack([new.covariance, ahead.cloud])
         no_bias = np.zeros(len(side)), 0.0
         group = match(side, both.existence, both.mean, both.covariance, cloud, *no_bias, density)[0].tolist()
         label_of = dict(zip(group[first:], lost.id.tolist(), strict=True))

@@ -27,11 +27,9 @@ class Fixes:
 
         The tracks are those at `time_s`. If the scan is older, what it detected is fixed at `time_s` too.
         """
-        moving, mean, covariance = (
-            tracks.mode_probability[:, -1].copy(),
-            tracks.mean.copy(),
-            tracks.covariance.copy(),
-        )
+        moving = tracks.mode_probability[:, -1].copy()
+        mean = tracks.mean.copy()
+        covariance = tracks.covariance.copy()
         detected = tracks.last_seen_s == scan.stamp_ns * 1e-9
         seen_s = np.where(detected, time_s, tracks.last_seen_s)
         if len(self.id):
@@ -39,11 +37,9 @@ class Fixes:
             kept = (self.id[old] == tracks.id) & ~detected
             old = old[kept]
             seen_s[kept] = self.seen_s[old]
-            moving[kept], mean[kept], covariance[kept] = (
-                self.moving[old],
-                self.mean[old],
-                self.covariance[old],
-            )
+            moving[kept] = self.moving[old]
+            mean[kept] = self.mean[old]
+            covariance[kept] = self.covariance[old]
         if detected.any() and len(scan.points_m):
             nearest = _squared_distances(mean[detected], scan).argmin(axis=1)
             covariance[detected, :2, :2] += BIAS_SHARE * scan.covariance_m2[nearest]

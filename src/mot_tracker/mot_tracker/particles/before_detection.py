@@ -181,10 +181,8 @@ def _weigh(
         existence[i] = r = min(odds / (odds + 1.0 - before[i]), MAX_EXISTENCE)
         if not r > 0.01:
             continue
-        x, y = (
-            (weight[own] * particles[own, X]).sum() / total,
-            (weight[own] * particles[own, Y]).sum() / total,
-        )
+        x = (weight[own] * particles[own, X]).sum() / total
+        y = (weight[own] * particles[own, Y]).sum() / total
         gain = r / min(hits[i] + 1, _STRENGTH_MEMORY)
         strength[i] = max(strength[i] + gain * (_at(response, x, y) - strength[i]), least_strength)
         for row in range(max(int(y) - reach, 0), min(int(y) + reach + 2, response.shape[0])):

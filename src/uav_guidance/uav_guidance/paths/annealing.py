@@ -195,12 +195,10 @@ def _anneal(
     costs, spare = np.zeros((2, full), np.int64), np.empty((2, STATES), np.int16)
     _settle(links, chain, full, 1, full - 1, reach, costs, spare)
     flat_reach, flat_costs = reach.reshape(-1), costs.reshape(-1)
-    best, kept_chain, kept_reach, kept_costs = (
-        chain.copy(),
-        chain.copy(),
-        flat_reach.copy(),
-        flat_costs.copy(),
-    )
+    best = chain.copy()
+    kept_chain = chain.copy()
+    kept_reach = flat_reach.copy()
+    kept_costs = flat_costs.copy()
     removed = np.empty(full, np.int64)
     least = kept = costs[0].sum()
     for turn in range(rounds):

@@ -67,10 +67,8 @@ def plan_trajectory(
     if not math.hypot(*wind) <= airframe.max_wind_mps + 1e-9:
         raise ValueError(f"the wind is over the airframe's limit of {airframe.max_wind_mps:g} m/s")
     tracking = tracking_bound(airframe, gust_mps)
-    margin_m, spare_mps2 = (
-        clearance_m + tracking.error_m,
-        airframe.acceleration_mps2 - tracking.acceleration_mps2,
-    )
+    margin_m = clearance_m + tracking.error_m
+    spare_mps2 = airframe.acceleration_mps2 - tracking.acceleration_mps2
     if airframe.fixed_wing:
         points_m = _rolled(allowed, ends_m, start_heading_rad, airframe, spare_mps2, margin_m)
         spline = _timed(points_m, airframe.cruise_speed_mps, wind)

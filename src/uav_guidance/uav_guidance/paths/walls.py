@@ -68,13 +68,11 @@ def leg_is_clear(walls: Array, x0: float, y0: float, x1: float, y1: float) -> bo
 def pieces_are_clear(walls: Array, pieces: Array) -> bool:
     """Whether no leg or arc of a FlightPath meets a wall."""
     for i in range(len(pieces)):
-        x, y, heading, curvature, length = (
-            pieces[i, 0],
-            pieces[i, 1],
-            pieces[i, 2],
-            pieces[i, 3],
-            pieces[i, 4],
-        )
+        x = pieces[i, 0]
+        y = pieces[i, 1]
+        heading = pieces[i, 2]
+        curvature = pieces[i, 3]
+        length = pieces[i, 4]
         east, north = math.cos(heading), math.sin(heading)
         if curvature == 0:
             if not leg_is_clear(walls, x, y, x + length * east, y + length * north):

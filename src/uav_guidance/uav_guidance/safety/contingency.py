@@ -19,10 +19,8 @@ class Contingency:
     def __init__(self, mission: Mission, airframe: Airframe, row: int, controllers: Controllers) -> None:
         self._airframe, self._controllers, self._slot = airframe, controllers, Slot.of(mission, airframe, row)
         self._home_m, self._spacing = mission.homes_m[row], Spacing.of(airframe, mission.separation_m)
-        self._level_m, self._return_level_m = (
-            float(mission.levels_m[row]),
-            float(mission.return_levels_m[row]),
-        )
+        self._level_m = float(mission.levels_m[row])
+        self._return_level_m = float(mission.return_levels_m[row])
         self._corners_m = np.empty((0, 2))
         self.release()
 

@@ -35,11 +35,9 @@ class Wish(NamedTuple):
 
 class Steering:
     def __init__(self, airframe: Airframe) -> None:
-        self._airframe, self._radius_m, speed_mps = (
-            airframe,
-            airframe.loiter_radius_m,
-            airframe.cruise_speed_mps,
-        )
+        self._airframe = airframe
+        self._radius_m = airframe.loiter_radius_m
+        speed_mps = airframe.cruise_speed_mps
         # A fixed-wing cannot stop, so its path must reach the loiter and go well round it.
         horizon_s = (
             6 * self._radius_m / speed_mps or speed_mps / airframe.acceleration_mps2 + 2 * airframe.lag_s + 1
@@ -130,10 +128,8 @@ class Steering:
             self._turning_mps2, self._unexplained = 0.0, 0j
             return
         (_, before, (east, north, _, radius_m)), model = self._last, self._model
-        response, (speed_mps, course_rad) = (
-            -math.expm1(-step_s / model.lag_s),
-            cmath.polar(before.velocity_mps),
-        )
+        response = -math.expm1(-step_s / model.lag_s)
+        speed_mps, course_rad = cmath.polar(before.velocity_mps)
         if model.fixed_wing and speed_mps > 1:
             rate = orbit_turn_rate(before.position_m - complex(east, north), course_rad, speed_mps, radius_m)
             self._turning_mps2 += (
