@@ -29,6 +29,7 @@ class Outcome(NamedTuple):
     separation: float  # the closest approach, over its limit
     ground_m: float  # the least height above it, away from home
     obstacle_m: float
+    wide: bool  # an aircraft dodged so far off its line that the scores do not count it as flown
     faults: list[str]
 
 
@@ -93,7 +94,8 @@ def fly(seed: int) -> Outcome:
     lands_away = any(event.do == "land" for event in plan.scenario.events)
     ground_m = math.inf if lands_away else (away_m - terrain.drape(away_m))[:, 2].min(initial=math.inf)
     separation = (summary.min_separation_m or math.inf) / summary.separation_limit_m
-    undone = summary.tasks_total - summary.tasks_done - sum("given up" in text for text in summary.alerts)
+    finished = run.simulation.history.status.done.sum()
+    undone = summary.tasks_total - finished - sum("given up" in text for text in summary.alerts)
     faults = {
         "separation": separation < 1,
         "fence": summary.fence_breaches > 0,
@@ -101,8 +103,11 @@ def fly(seed: int) -> Outcome:
         "strike": summary.failure is not None,
         "deadlock": summary.landed < len(mission.aircraft) or (kind.endswith("poor") and undone > 0),
     }
+    wide = kind.endswith("poor") and summary.tasks_done < finished
     obstacle_m = run.simulation.world.obstacles.least_clearance_m
-    return Outcome(seed, kind, separation, ground_m, obstacle_m, [name for name in faults if faults[name]])
+    return Outcome(
+        seed, kind, separation, ground_m, obstacle_m, wide, [name for name in faults if faults[name]]
+    )
 
 
 def main() -> None:
@@ -123,6 +128,7 @@ def main() -> None:
         runs = [outcome for outcome in outcomes if outcome.kind == kind]
         least = " | ".join(f"{value:.1f}" for value in np.min([run[2:5] for run in runs], axis=0))
         print(f"| {kind} | {len(runs)} | {sum(bool(run.faults) for run in runs)} | {least} |")
+    print(f"\nIn {sum(outcome.wide for outcome in outcomes)} runs, a dodge left part of a line unflown.")
 
 
 if __name__ == "__main__":
