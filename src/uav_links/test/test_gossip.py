@@ -73,6 +73,18 @@ def test_an_urgent_record_overtakes_a_backlog_and_only_its_newest_state_goes():
     assert first.payload == b"new" and {record.kind for record in rest} == {BULK}
 
 
+def test_a_relay_repairs_what_the_author_keeps_sending_over_a_link_that_is_down_one_way():
+    author, relay, deaf = station(1), station(2), station(3)
+    hearers = {author: [relay], relay: [author, deaf], deaf: [author, relay]}
+    author.write(URGENT, 0, b"news", 0)
+    for step in range(12):
+        for sender, receivers in hearers.items():
+            packet = sender.speak(b"", b"", step * STEP_NS)
+            for receiver in receivers:
+                receiver.hear(packet, step * STEP_NS)
+    assert held(deaf, 1) == {0: b"news"}
+
+
 def test_an_older_or_repeated_record_is_no_news():
     ledger = Ledger(1, 0, Lane.URGENT)
     old, new = (Record(1, 0, v, 0, URGENT, 5, bytes([v])) for v in (1, 2))

@@ -63,6 +63,7 @@ class Gossip:
         self._by_author: dict[int, list[Ledger]] = {}
         self._queue: dict[Address, Queued] = {}
         self._aired_ns: dict[Address, int] = {}
+        self._left_ns: dict[Address, int] = {}  # repairs that we left to their authors
         self._heard_ns: dict[int, int] = {}  # by neighbour
         self._known: dict[Stream, tuple[int, int]] = {}  # a version that we lack, and when we learnt of it
         self._asked_ns: dict[Stream, int] = {}
@@ -97,8 +98,10 @@ class Gossip:
                 if ledger.add(record):
                     news.append(record)
                 if (held := ledger.get(record.kind, record.key)) and held.version == record.version:
-                    self._queue.pop((author, boot, record.kind, record.key), None)
-                    self._aired_ns[author, boot, record.kind, record.key] = now_ns
+                    address = author, boot, record.kind, record.key
+                    self._aired_ns[address] = now_ns
+                    if self._queue.pop(address, None) and packet.sender == author:
+                        self._left_ns[address] = now_ns
         self._learn_of(packet.sender, packet.boot, packet.newest_urgent, now_ns)
         for holding in packet.wants:
             if self._answers_for(holding.author):
@@ -167,8 +170,10 @@ class Gossip:
             address = author, boot, record.kind, record.key
             just_aired = address in self._aired_ns and now_ns - self._aired_ns[address] < IN_FLIGHT_NS
             if not just_aired and address not in self._queue:
-                due_ns = start_ns + to_ns(self._kinds[record.kind].patience_s)
-                self._queue[address] = Queued((lane, due_ns), start_ns, None)
+                # Still lacking after its author's repair, it must be out of the author's hearing.
+                from_ns = now_ns if lane == Lane.URGENT and address in self._left_ns else start_ns
+                due_ns = from_ns + to_ns(self._kinds[record.kind].patience_s)
+                self._queue[address] = Queued((lane, due_ns), from_ns, None)
 
     def _add_wants(self, packet: Packet, room: float, now_ns: int) -> None:
         self._known = {
@@ -197,6 +202,7 @@ class Gossip:
                 self._digest_from = (last + 1) % (MAX_AIRCRAFT_ID + 1)
                 self._digest_due_ns = now_ns + DIGEST_PERIOD_NS
                 self._aired_ns = {a: t for a, t in self._aired_ns.items() if now_ns - t < IN_FLIGHT_NS}
+                self._left_ns = {a: t for a, t in self._left_ns.items() if now_ns - t < WANT_LIFE_NS}
                 self._heard_ns = {n: t for n, t in self._heard_ns.items() if now_ns - t < NEIGHBOUR_LIFE_NS}
                 return True
         packet.digest = None
