@@ -98,10 +98,7 @@ class Gossip:
                 if ledger.add(record):
                     news.append(record)
                 if (held := ledger.get(record.kind, record.key)) and held.version == record.version:
-                    address = author, boot, record.kind, record.key
-                    self._aired_ns[address] = now_ns
-                    if self._queue.pop(address, None) and packet.sender == author:
-                        self._left_ns[address] = now_ns
+                    self._note_aired((author, boot, record.kind, record.key), packet.sender == author, now_ns)
         self._learn_of(packet.sender, packet.boot, packet.newest_urgent, now_ns)
         for holding in packet.wants:
             if self._answers_for(holding.author):
@@ -135,6 +132,14 @@ class Gossip:
         packet.newest_urgent = ours.newest_version
         self._tokens -= air_bytes(packet)
         return packet
+
+    def _note_aired(self, address: Address, by_author: bool, now_ns: int) -> None:
+        """Another's copy saves ours, but the author's only once: whoever still asks cannot hear it."""
+        if by_author and address in self._left_ns:
+            return
+        self._aired_ns[address] = now_ns
+        if (ours := self._queue.pop(address, None)) and by_author and ours.rank[0] == Lane.URGENT:
+            self._left_ns[address] = now_ns
 
     def _learn_of(self, author: int, boot: int, version: int, now_ns: int) -> None:
         if version and version > (ledger := self.ledger(author, boot, Lane.URGENT)).settled_to:
@@ -170,8 +175,7 @@ class Gossip:
             address = author, boot, record.kind, record.key
             just_aired = address in self._aired_ns and now_ns - self._aired_ns[address] < IN_FLIGHT_NS
             if not just_aired and address not in self._queue:
-                # Still lacking after its author's repair, it must be out of the author's hearing.
-                from_ns = now_ns if lane == Lane.URGENT and address in self._left_ns else start_ns
+                from_ns = now_ns if address in self._left_ns else start_ns
                 due_ns = from_ns + to_ns(self._kinds[record.kind].patience_s)
                 self._queue[address] = Queued((lane, due_ns), from_ns, None)
 
