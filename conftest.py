@@ -10,7 +10,8 @@ import pytest
 from mission_control.orders import Kind, Order, order_columns
 from mission_control.tasks import numbered
 from uav_core.frames import camera_quaternion
-from uav_core.messages import FlightMode, Mission, Neighbours, Pose, Raster
+from uav_core.messages import FlightMode, Mission, Neighbours, Pattern, Pose, Raster, Tracks, Unfound
+from uav_core.places import place_columns
 
 
 @pytest.fixture(scope="session")
@@ -53,7 +54,8 @@ def make_mission():
         id=7, revision=0, start_ns=0, map_id=7, auction=True, capabilities=np.zeros(2, int),
         capability_names="", next_task=0, **order_columns([Order(Kind.SEARCH, [corners * (200, 100)])]),
         area_m=corners * (200, 100), area_ring_ends=np.array([4]), expected_objects=5.0, cell_m=10.0,
-        lane_spacing_m=100.0, leg_length_m=200.0, adaptive=False,
+        lane_spacing_m=100.0, leg_length_m=200.0, pattern=Pattern.LAWNMOWER, area_order=0, search_goal=0.99,
+        moving_share=0.0, prior_step=1, prior=np.empty(0, np.uint8), layers="", **place_columns([]),
         orbit_radius_m=30.0, orbit_s=20.0, orbit_finds=True,
         fence_m=corners * 300, fence_ring_ends=np.array([4]), ceiling_m=120.0, separation_m=10.0,
         aircraft=np.array([1, 2]), homes_m=np.array([[-20.0, -200.0, 0.0], [20.0, -200.0, 0.0]]),
@@ -61,10 +63,43 @@ def make_mission():
     )  # fmt: skip
 
     def make_mission(orders=(), **changes):
-        ordered = numbered(replace(mission, **order_columns(orders)) if orders else mission, None)
+        ordered = numbered(
+            replace(mission, area_order=-1, **order_columns(orders)) if orders else mission, None
+        )
         return replace(ordered, **changes)
 
     return make_mission
+
+
+@pytest.fixture
+def make_unfound():
+    """A search map from its values [row north, column east], about the origin. Nothing hides or moves."""
+
+    def make_unfound(values, cell_m=10.0, **changes):
+        values = np.asarray(values, np.float32)
+        corner_m, none = -cell_m / 2 * np.array(values.shape[::-1], float), np.zeros(values.size, np.uint8)
+        in_sight = np.full(4 * values.size, 255, np.uint8)
+        unfound = Unfound(0, corner_m, cell_m, values.shape[1], values.ravel(), none, in_sight, none, 0.0)
+        return replace(unfound, **changes)
+
+    return make_unfound
+
+
+@pytest.fixture
+def make_tracks():
+    """Sure, still and long-known tracks at places (n, 2), seen just now. A field is for all, or for each."""
+
+    def make_tracks(places_m, time_s=0.0, sigma_m=3.0, velocity_mps=0.0, speed_sigma_mps=0.3, **fields):
+        places_m, stamp_ns = np.reshape(places_m, (-1, 2)).astype(float), round(time_s * 1e9)
+        count, fields = len(places_m), {"hits": 50, "existence": 0.9999, "moving": 0.0} | fields
+        columns = {"id": np.arange(count) + 1, "born_ns": 0, "seen_ns": stamp_ns} | fields
+        return Tracks(
+            stamp_ns, 1, 0, **{name: np.broadcast_to(each, count).copy() for name, each in columns.items()},
+            mean=np.hstack([places_m, np.broadcast_to(velocity_mps, (count, 2))]),
+            covariance=np.tile(np.diag(np.repeat([sigma_m, speed_sigma_mps], 2) ** 2), (count, 1, 1)),
+        )  # fmt: skip
+
+    return make_tracks
 
 
 @pytest.fixture

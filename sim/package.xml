@@ -6,10 +6,12 @@
   <maintainer email="maintainers@covey.invalid">Covey maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>mot_tracker</exec_depend>
   <exec_depend>uav_core</exec_depend>
   <exec_depend>uav_geo</exec_depend>
   <exec_depend>uav_guidance</exec_depend>
   <exec_depend>uav_links</exec_depend>
+  <exec_depend>uav_perception</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

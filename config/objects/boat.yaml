@@ -1,4 +1,5 @@
 # Small craft and ferries, under way or moored.
+label: boat
 size_m: 10
 speed_mps: 4
 course_time_s: 200

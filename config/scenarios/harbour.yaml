@@ -22,4 +22,4 @@ mission:
   orbit_finds: false
 
 search: {pattern: adaptive, repeat: true}
-pointing: {policy: gospa, cutoff_m: 100}
+pointing: {policy: gospa, cutoff_m: 100, sweep_deg: 170, sweep_s: 14}  # the last two tune the baseline

@@ -1,4 +1,4 @@
-# Four multirotors search a hillside for ten people, three of whom are walking.
+# Four multirotors search a hillside for a party of ten who have scattered, three of them still walking.
 origin: {latitude_deg: 54.45, longitude_deg: -3.2, height_m: 350}
 duration_s: 1200
 
@@ -22,5 +22,7 @@ mission:
   ceiling_m: 120
   orbit_finds: true
 
-search: {pattern: adaptive}
+search:
+  pattern: adaptive
+  prior: {last_known: [150, 80], distances_m: [120, 190, 270, 400]}
 pointing: {policy: gospa, cutoff_m: 25}

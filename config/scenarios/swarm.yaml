@@ -14,4 +14,4 @@ mission:
   ceiling_m: 250  # above the usual 120 m: so many aircraft need their own airspace
   orbit_finds: false
 
-search: {lane_spacing_m: 100}
+search: {pattern: likeliest, lane_spacing_m: 100}

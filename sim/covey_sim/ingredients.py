@@ -7,7 +7,7 @@ from covey_sim.environment import GpsOutage, Wind
 from covey_sim.obstacles import Cylinder
 from covey_sim.radio import Radio
 from uav_core.columns import Array
-from uav_core.equipment import Airframe, Camera, Navigation, Origin
+from uav_core.equipment import Airframe, Camera, Navigation, ObjectKind, Origin
 from uav_core.messages import Raster
 from uav_geo.recordings import ObjectPath
 from uav_guidance.obstacles.sensor import RangeSensor
@@ -27,7 +27,7 @@ class WorldSetup:
     airframe: Airframe
     camera: Camera
     navigation: Navigation
-    object_size_m: float
+    objects: ObjectKind
     paths: list[ObjectPath]
     area: Any  # shapely; objects outside it are not simulated
     obstacles: tuple[Cylinder, ...] = ()  # with none, the range sensor is not fitted

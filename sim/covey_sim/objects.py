@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from covey_sim.streams import stream
+from mot_tracker.map_grid import Grid
 from uav_core.columns import Array
 from uav_core.equipment import ObjectKind
 from uav_geo.recordings import ObjectPath
@@ -16,12 +17,18 @@ PATH_STEP_S = 2.0
 
 
 def generate_paths(
-    kind: ObjectKind, count: int, moving_share: float, area: Any, duration_s: float, seed: int
+    kind: ObjectKind,
+    count: int,
+    moving_share: float,
+    area: Any,
+    duration_s: float,
+    seed: int,
+    weights: tuple[Grid, Array] | None = None,
 ) -> list[ObjectPath]:
-    """Objects spread evenly over a shapely area. A share of them wander and rest; the others stay put."""
+    """Objects spread over a shapely area, evenly or by weights. A share wander and rest; the others stay."""
     rng = stream(seed, "objects")
     shapely.prepare(area)
-    position = _scatter(area, count, rng) @ (1, 1j)
+    position = _scatter(area, count, weights, rng) @ (1, 1j)
     speed_mps = (
         kind.speed_mps * rng.uniform(0.5, 1.5, count) * (np.arange(count) < round(moving_share * count))
     )
@@ -40,12 +47,16 @@ def generate_paths(
     return [ObjectPath(str(i + 1), time_s, np.column_stack([p.real, p.imag])) for i, p in enumerate(places.T)]
 
 
-def _scatter(area: Any, count: int, rng: np.random.Generator) -> Array:
+def _scatter(area: Any, count: int, weights: tuple[Grid, Array] | None, rng: np.random.Generator) -> Array:
     west, south, east, north = area.bounds
     batch = math.ceil(2 * (count + 1) * area.envelope.area / area.area)
     points_m = np.empty((0, 2))
     while len(points_m) < count:
         tried_m = rng.uniform((west, south), (east, north), (min(batch, 100_000), 2))
+        if weights:
+            grid, values = weights
+            cells = rng.choice(values.size, len(tried_m), p=values.ravel() / values.sum())
+            tried_m = grid.centres_m().reshape(-1, 2)[cells] + grid.cell_m * (rng.random(tried_m.shape) - 0.5)
         points_m = np.vstack([points_m, tried_m[shapely.contains_xy(area, *tried_m.T)]])
     return points_m[:count]
 

@@ -5,24 +5,36 @@ from collections import deque
 
 import numpy as np
 
-from uav_core.camera import Optics
+from covey_sim.cover import Cover
+from uav_core.camera import FAINT_FALSE_ALARMS, FAINT_SHARE
 from uav_core.columns import Array
 from uav_core.component import to_ns
+from uav_core.equipment import Camera
 from uav_core.frames import camera_rotation, wrap
-from uav_core.messages import Detections, GimbalCommand
+from uav_core.messages import Attention, Detections, GimbalCommand
+from uav_geo.sight import Sight
+from uav_perception.attention import attended, windows_px
 
 
 class Gimbal:
-    """Stabilised: it holds its direction in the map however the airframe turns."""
+    """Stabilised: it holds its direction in the map however the airframe turns, unless it is stuck."""
 
-    def __init__(self, slew_deg_per_s: float, heading_rad: float) -> None:
-        self._slew_radps = math.radians(slew_deg_per_s)
-        self.tilt_rad, self.azimuth_rad = math.pi / 2, heading_rad
+    def __init__(self, camera: Camera, heading_rad: float) -> None:
+        self._camera, self._slew_radps = camera, math.radians(camera.slew_deg_per_s)
+        self.tilt_rad, self.azimuth_rad, self.zoom = math.pi / 2, heading_rad, 1.0
+        self.stuck, self._heading_rad = False, heading_rad
         self.command: GimbalCommand | None = None
 
     def advance(self, step_s: float, believed_m: Array, heading_rad: float) -> None:
-        if self.command is None:
+        turned_rad, self._heading_rad = heading_rad - self._heading_rad, heading_rad
+        if self.stuck:
+            self.azimuth_rad = wrap(self.azimuth_rad + turned_rad)
+        if self.stuck or self.command is None:
             return
+        most = self._camera.zoom_per_s**step_s
+        self.zoom = min(
+            max(self.command.zoom, self.zoom / most, 1.0), self.zoom * most, self._camera.max_zoom
+        )
         if self.command.follow_point:
             east_m, north_m, up_m = (self.command.point_m - believed_m).tolist()
             tilt_rad = math.atan2(-up_m, math.hypot(east_m, north_m))
@@ -37,9 +49,10 @@ class Gimbal:
 
 
 class SimulatedCamera:
-    def __init__(self, optics: Optics, rng: np.random.Generator) -> None:
-        self._optics, self._rng = optics, rng
-        self._period_ns, self._delay_ns = to_ns(optics.camera.period_s), to_ns(optics.camera.delay_s)
+    def __init__(self, sight: Sight, cover: Cover, rng: np.random.Generator) -> None:
+        self._sight, self._cover, self._rng, camera = sight, cover, rng, sight.optics.camera
+        self._period_ns, self._delay_ns = to_ns(camera.period_s), to_ns(camera.delay_s)
+        self.attention: Attention | None = None
         self._last_frame = -1
         self._in_detector: deque[Detections] = deque()
 
@@ -48,18 +61,29 @@ class SimulatedCamera:
         if (frame := now_ns // self._period_ns) == self._last_frame:
             return
         self._last_frame = frame
-        optics, camera, rng = self._optics, self._optics.camera, self._rng
-        rotation = camera_rotation(0.0, gimbal.tilt_rad, gimbal.azimuth_rad)
-        seen = rng.random(len(objects_m)) < optics.detection_probability(camera_m, rotation, objects_m)
-        pixels = rng.random((rng.poisson(camera.false_alarms_per_frame), 2)) * (
-            camera.width_px,
-            camera.height_px,
-        )
-        if seen.any():
-            true_pixels = rng.normal(optics.project(camera_m, rotation, objects_m[seen]), camera.noise_px)
-            # The order must not tell objects from false alarms.
-            pixels = rng.permutation(np.vstack([pixels, true_pixels]))
-        self._in_detector.append(Detections(now_ns, pixels))
+        optics, camera, rng = self._sight.optics, self._sight.optics.camera, self._rng
+        rotation, zoom = camera_rotation(0.0, gimbal.tilt_rad, gimbal.azimuth_rad), gimbal.zoom
+        chance = self._sight.detection_probability(camera_m, rotation, objects_m, zoom)
+        framed = chance.nonzero()[0]
+        pixels = rng.random((rng.poisson(camera.false_alarms_per_frame), 2)) * 2 * optics.centre_px
+        faint = np.empty((0, 2))
+        if len(framed):
+            chance, luck = (
+                chance[framed] * self._cover.in_sight(camera_m, objects_m[framed]),
+                rng.random(len(framed)),
+            )
+            true = rng.normal(optics.project(camera_m, rotation, objects_m[framed], zoom), camera.noise_px)
+            pixels = np.vstack([pixels, true[luck < chance]])
+            # What is too small to detect at all gains little.
+            faint = true[(luck >= chance) & (luck < chance + FAINT_SHARE * np.minimum(chance, 1 - chance))]
+        windows = windows_px(self.attention, now_ns, optics, self._sight.terrain, (camera_m, rotation, zoom))
+        sure = len(pixels)
+        if len(windows):
+            false = rng.random((rng.poisson(FAINT_FALSE_ALARMS * camera.false_alarms_per_frame), 2))
+            faint = np.vstack([faint, false * 2 * optics.centre_px])
+            pixels = np.vstack([pixels, faint[attended(faint, windows)]])
+        order = rng.permutation(len(pixels))  # it must not tell objects from false alarms
+        self._in_detector.append(Detections(now_ns, pixels[order], faint=np.flatnonzero(order >= sure)))
 
     def finished_frames(self, now_ns: int) -> list[Detections]:
         finished = []

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from covey_sim.airframes import FixedWing, Multirotor
+from covey_sim.cover import Cover
 from covey_sim.environment import Air
 from covey_sim.ingredients import STEP_S, WorldSetup
 from covey_sim.obstacles import Scanner
@@ -15,6 +16,7 @@ from uav_core.columns import Array
 from uav_core.frames import wrap
 from uav_core.messages import Telemetry
 from uav_geo.geodesy import LocalFrame
+from uav_geo.sight import Sight
 from uav_geo.terrain import Terrain
 
 VELOCITY_NOISE_MPS = 0.05
@@ -31,9 +33,10 @@ class Vehicle:
         self.aircraft = (FixedWing if setup.airframe.fixed_wing else Multirotor)(
             setup.airframe, home_m, terrain
         )
-        self.gimbal = Gimbal(setup.camera.slew_deg_per_s, self.aircraft.heading_rad)
-        optics = Optics(setup.camera, setup.object_size_m)
-        self.camera = SimulatedCamera(optics, stream(setup.seed, "camera", aircraft_id))
+        self.gimbal = Gimbal(setup.camera, self.aircraft.heading_rad)
+        sight = Sight(Optics(setup.camera, setup.objects.size_m), terrain)
+        cover = Cover(setup.objects, stream(setup.seed, "cover"))
+        self.camera = SimulatedCamera(sight, cover, stream(setup.seed, "camera", aircraft_id))
         self._air = Air(setup.wind, STEP_S, stream(setup.seed, "wind", aircraft_id))
         nav, self._rng = setup.navigation, stream(setup.seed, "navigation", aircraft_id)
         bias = nav.gps_bias_m, nav.height_bias_m, np.radians(nav.attitude_bias_deg), 0.0
@@ -83,6 +86,7 @@ class Vehicle:
             aircraft.battery,
             aircraft.airborne,
             self._wind_estimate_mps * aircraft.airborne,
+            gimbal.zoom,
         )
 
     def _without_fix_s(self, time_s: float) -> float | None:

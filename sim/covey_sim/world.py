@@ -58,6 +58,9 @@ class World:
             self.crashed.update(machines)
             for each in machines:
                 self.vehicles[each].aircraft.airborne = False
+        elif fault == "gimbal_stuck":
+            for each in machines:
+                self.vehicles[each].gimbal.stuck = True
         elif fault == "partition":
             sides[rows] = sides.max() + 1
         else:
@@ -103,6 +106,8 @@ class World:
             self.vehicles[machine].aircraft.command = message
         elif topic is topics.GIMBAL_COMMAND:
             self.vehicles[machine].gimbal.command = message
+        elif topic is topics.ATTENTION:
+            self.vehicles[machine].camera.attention = message
         elif topic is topics.RADIO_OUT:
             for packet in message.split():
                 self._channel.send(self._stations.index(machine), packet, self.now_ns)

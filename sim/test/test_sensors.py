@@ -5,6 +5,7 @@ import pytest
 import shapely
 from numpy.testing import assert_allclose
 
+from covey_sim.cover import Cover
 from covey_sim.environment import Air, Hills, Wind, make_terrain
 from covey_sim.objects import Objects, generate_paths
 from covey_sim.payload import Gimbal, SimulatedCamera
@@ -14,6 +15,8 @@ from uav_core.camera import Optics
 from uav_core.equipment import Camera, ObjectKind
 from uav_core.messages import GimbalCommand
 from uav_geo.recordings import ObjectPath
+from uav_geo.sight import Sight
+from uav_geo.terrain import Terrain
 
 STEP_S, STEP_NS = 0.2, 200_000_000
 
@@ -40,7 +43,7 @@ def test_a_west_wind_blows_east_and_hills_have_their_relief():
 
 
 def test_a_gimbal_turns_the_short_way_at_its_rate():
-    gimbal = Gimbal(slew_deg_per_s=100, heading_rad=math.radians(150))
+    gimbal = Gimbal(Camera(slew_deg_per_s=100), heading_rad=math.radians(150))
     gimbal.command = GimbalCommand(0, True, np.array([-100.0, -100.0, 0.0]), 0.0, 0.0)
     angles_deg = []
     for _ in range(4):
@@ -50,11 +53,17 @@ def test_a_gimbal_turns_the_short_way_at_its_rate():
 
 
 @pytest.mark.parametrize(("pixels_across", "probability"), [(24, 0.896), (6, 0.45), (3, 0.053)])
-def test_the_camera_detects_by_pixels_on_the_object_with_false_alarms_and_delay(pixels_across, probability):
-    camera = SimulatedCamera(Optics(Camera(), 1.0), np.random.default_rng(0))
+def test_the_camera_detects_by_pixels_on_the_object_with_false_alarms_and_delay(
+    level_ground, pixels_across, probability
+):
+    camera = SimulatedCamera(
+        Sight(Optics(Camera(), 1.0), Terrain(level_ground)),
+        Cover(ObjectKind(), stream(0, "")),
+        np.random.default_rng(0),
+    )
     camera_m, frames = np.array([0, 0, Camera().focal_px / pixels_across]), []
     for step in range(6000):
-        camera.expose(step * STEP_NS, camera_m, Gimbal(120, 0.0), np.zeros((1, 3)))
+        camera.expose(step * STEP_NS, camera_m, Gimbal(Camera(), 0.0), np.zeros((1, 3)))
         for frame in camera.finished_frames(step * STEP_NS):
             assert frame.stamp_ns == (step - 1) * STEP_NS
             frames.append(frame.pixels)

@@ -2,13 +2,14 @@
 <package format="3">
   <name>sensor_mgmt</name>
   <version>0.1.0</version>
-  <description>Camera pointing that minimises expected multi-object miss distance.</description>
+  <description>Pointing, adaptive search, evidence and the layered environment model.</description>
   <maintainer email="maintainers@covey.invalid">Covey maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>mot_tracker</exec_depend>
   <exec_depend>uav_core</exec_depend>
   <exec_depend>uav_geo</exec_depend>
+  <exec_depend>uav_guidance</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

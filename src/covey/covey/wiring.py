@@ -24,7 +24,10 @@ PROCESSES = {
         "mot_tracker.nodes.fleet_map:FleetMap",
         "mot_tracker.nodes.fusion:Fusion",
         "mission_control.finds:FindKeeper",
+        "sensor_mgmt.evidence.node:Weigher",
         "sensor_mgmt.sensor_manager:SensorManager",
+        "sensor_mgmt.scout:Scout",
+        "sensor_mgmt.environment.node:Environment",
         "uav_perception.obstacle_detector:ObstacleDetector",
         "mission_control.switchboard:Switchboard",
     ),
@@ -33,7 +36,10 @@ PROCESSES = {
         "mot_tracker.nodes.fleet_map:FleetMap",
         "mot_tracker.nodes.fusion:Fusion",
         "mission_control.finds:FindKeeper",
+        "sensor_mgmt.evidence.node:Weigher",
+        "sensor_mgmt.evidence.desk:ReportDesk",
         "mission_control.ground:MissionControl",
+        "sensor_mgmt.environment.node:Environment",
     ),
 }
 AIRCRAFT_PROCESSES = ("flight", "planning")

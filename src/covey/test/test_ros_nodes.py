@@ -40,6 +40,8 @@ def test_every_input_of_an_aircraft_has_a_source():
     assert {topic for kind in kinds for topic in kind.inputs} - sources == {
         topics.ORDERED_MISSION,
         topics.ORDERED_COMMANDS,
+        topics.TOLD_REPORT,
+        topics.PICTURE,
     }
 
 

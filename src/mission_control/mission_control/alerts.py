@@ -49,6 +49,13 @@ def aircraft_troubles(fleet: Neighbours, now_ns: int) -> Iterator[Trouble]:
                 yield Trouble((name, alarm), f"{name} {text}.")
 
 
+def gimbal_troubles(stuck: set[int]) -> Iterator[Trouble]:
+    for aircraft in sorted(stuck):
+        yield Trouble(
+            (aircraft, "gimbal"), f"Aircraft {aircraft}'s gimbal is stuck. It searches on as it points."
+        )
+
+
 def command_troubles(commanding: Commanding, now_ns: int) -> Iterator[Trouble]:
     for aircraft, (command, outcome) in commanding.outcomes(now_ns).items():
         about = f"the command to {command.action.name.lower()}"

@@ -9,24 +9,28 @@ import shapely
 
 from mission_control.allocation.bidders import Fleet
 from mission_control.orders import MAX_PRIORITY, Kind, Order, orders_of
-from mission_control.tasks import LINES, able, distances_m, mission_tasks, work_s, working_space
+from mission_control.tasks import LINES, able, distances_m, mission_tasks, work_s
+from mot_tracker.prior import squares_of
+from sensor_mgmt.environment.node import layer_names
 from uav_core.columns import flatten
+from uav_core.config_problems import did_you_mean
 from uav_core.equipment import Airframe
 from uav_core.identity import MAX_AIRCRAFT_ID
-from uav_core.messages import Mission
-from uav_geo.rings import from_rings, split_rings
-from uav_guidance.airspace import Spacing, homeward_s
+from uav_core.messages import Figure, Mission
+from uav_core.places import PlaceKind, places_of
+from uav_geo.rings import from_parts, from_rings, split_rings
+from uav_guidance.airspace import Spacing, homeward_s, working_space
 from uav_guidance.paths import Router
 
 MAX_VERTICES = 2000  # of the area and the fence together: about a minute on the radio
-MAX_ORDER_POINTS = 8000
+MAX_ORDER_POINTS = MAX_PLACE_POINTS = 8000
 MAX_TASKS = 2000
 MAX_CELLS = 300_000
 MOST_PROBLEMS = 20
 
 
 class Problem(NamedTuple):
-    part: str  # area, fence, tasks, separation_m, ceiling_m, aircraft or mission
+    part: str  # area, fence, tasks, places, layers, separation_m, ceiling_m, aircraft or mission
     text: str
 
 
@@ -36,7 +40,7 @@ def least_separation_m(airframe: Airframe) -> float:
 
 def check_mission(mission: Mission, airframe: Airframe) -> list[Problem]:
     """Later checks rely on what earlier ones establish, so the first stage that fails ends it."""
-    for stage in (_form, _orders, _airspace, _work):
+    for stage in (_form, _orders, _knowledge, _airspace, _work):
         if problems := list(stage(mission, airframe)):
             return problems
     return []
@@ -93,6 +97,49 @@ def _orders(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
         )
 
 
+def _knowledge(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
+    if not (0 <= mission.moving_share <= 1 and 0 < mission.search_goal < 1):
+        yield Problem("mission", "moving_share must be from 0 to 1, and search_goal between them.")
+    if len(mission.prior) and (
+        mission.prior_step < 1 or len(mission.prior) != math.prod(squares_of(mission))
+    ):
+        yield Problem("mission", "the prior must be empty, or have a level for each square of the grid.")
+    if mission.area_order != -1 and mission.area_order not in np.flatnonzero(
+        mission.order_kind == Kind.SEARCH
+    ):
+        yield Problem("mission", "area_order must be the row of a search, or -1.")
+    known = layer_names()
+    for name in mission.layers.split():
+        if name not in known:
+            fix = did_you_mean(name, known) or f"Install its package, or use: {', '.join(known)}."
+            yield Problem("layers", f"there is no layer {name!r}. {fix}")
+    if len(mission.place_points_m) > MAX_PLACE_POINTS:
+        yield Problem(
+            "places", f"the places have over {MAX_PLACE_POINTS} points. Simplify them, or leave some out."
+        )
+        return
+    try:
+        places = places_of(mission)
+    except ValueError:
+        yield Problem(
+            "places", "the place columns must have a row for each place, of a known kind, with its parts."
+        )
+        return
+    for place in places:
+        figure = place.kind.figure
+        if any(
+            len(part) <= figure or (figure == Figure.AREA and not shapely.Polygon(part).is_valid)
+            for part in place.parts
+        ):
+            yield Problem("places", f"{place.name!r} has too few points, or sides that cross. Redraw it.")
+        elif place.kind == PlaceKind.ROAD and not (
+            place.width_m > 0 and place.section_m >= 20 and distances_m(place.parts[0])[-1] >= 20
+        ):
+            yield Problem(
+                "places", f"the road {place.name!r} needs a width, and a length and sections of 20 m or more."
+            )
+
+
 def _fault(order: Order) -> str | None:
     sizes = [len(ring) for ring in order.rings]
     if order.kind == Kind.SEARCH:
@@ -130,7 +177,7 @@ def _task_count(order: Order, mission: Mission) -> float:
         return 1
     length_m = distances_m(order.rings[0])[-1] * max(order.width_m / mission.lane_spacing_m, 1)
     if order.kind == Kind.SEARCH:
-        area = from_rings(np.vstack(order.rings), np.cumsum([len(ring) for ring in order.rings]))
+        area = from_parts(order.rings)
         length_m = max(area.area / mission.lane_spacing_m, area.length / 4)
     return float(length_m / mission.leg_length_m)
 

@@ -78,6 +78,12 @@ class Execution:
             self.given_up = GivenUp.NO_WAY
         return manoeuvre
 
+    def wait(self, pose: Pose) -> None:
+        """While the aircraft flies something else in its place, the task is held but not begun."""
+        away_s = math.dist(pose.position_m[:2], self.task.points_m[0]) / self._airframe.cruise_speed_mps
+        self.bid, self._allowed_s, self._last_ns = math.ceil(max(away_s, COMMITTED_S)), None, None
+        self._journey.pause()
+
     def _along(self, pose: Pose, around: Surroundings, now_ns: int) -> Manoeuvre:
         journey = self._journey
         manoeuvre = journey.advance(pose, around, now_ns)

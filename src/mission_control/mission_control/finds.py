@@ -30,11 +30,10 @@ from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import ObjectKind
 from uav_core.identity import Identity, track_id
-from uav_core.messages import Finds, Mission, Raster, Sightings, Tracks
+from uav_core.messages import Finds, Mission, Sightings, Tracks, Unfound
+from uav_core.messages.sensing import CONFIRMED_EXISTENCE, CONFIRMED_HITS
 from uav_geo.rings import from_rings
 
-# Two false alarms often fall together, and one can catch a track that has coasted.
-CONFIRMED_EXISTENCE, CONFIRMED_HITS = 0.999, 4
 TOGETHER_FRAMES = 3  # two tracks detected in this many of the same frames are two objects
 ENCOUNTER_GAP_NS = to_ns(15.0)
 UPDATE_NS = to_ns(3.0)
@@ -84,7 +83,7 @@ class FindKeeper(Component[FindKeeperParams]):
             self._novelty = Novelty(mission.expected_objects, area_m2, self.params.objects.lifetime_s)
 
     @on(topics.SEARCH_MAP)
-    def on_search_map(self, search_map: Raster, now_ns: int) -> None:
+    def on_search_map(self, search_map: Unfound, now_ns: int) -> None:
         self._novelty.note_map(search_map)
 
     @on(topics.PEER_SIGHTINGS)

@@ -17,7 +17,7 @@ from mission_control.commanding import Commanding
 from mission_control.modes import ON_GROUND
 from mission_control.switchboard import LAUNCH_BATTERY
 from mission_control.tasks import numbered
-from sensor_mgmt.miss_distance import worth_reporting
+from sensor_mgmt.objectives import worth_reporting
 from uav_core import topics
 from uav_core.columns import empty, row_fields
 from uav_core.component import Component, on, serves, to_ns
@@ -28,14 +28,15 @@ from uav_core.messages import (
     Bids,
     Commands,
     Finds,
+    Looks,
     Mission,
     MissionStatus,
     Neighbours,
     OperatorCommand,
     Progress,
-    Raster,
     Receipt,
     Tracks,
+    Unfound,
     Verdict,
 )
 from uav_guidance.airspace import Spacing
@@ -74,6 +75,7 @@ class MissionControl(Component[MissionControlParams]):
         self._troubles: dict[Hashable, int | None] = {}  # since when, or None once told
         self._outcomes: object = {}
         self._map_due_ns = 0
+        self._stuck: set[int] = set()
 
     @serves(topics.SUBMIT_MISSION)
     def submit(self, mission: Mission, now_ns: int) -> Verdict:
@@ -137,11 +139,15 @@ class MissionControl(Component[MissionControlParams]):
     def on_receipt(self, receipt: Receipt, now_ns: int) -> None:
         self._commanding.receipts[receipt.sender] = receipt
 
+    @on(topics.PEER_LOOKS)
+    def on_looks(self, looks: Looks, now_ns: int) -> None:
+        self._stuck = self._stuck | {looks.sender} if looks.stuck else self._stuck - {looks.sender}
+
     @on(topics.FINDS)
     def on_finds(self, finds: Finds, now_ns: int) -> None:
         self._board.note_finds(finds)
 
-    @on(topics.FUSED_TRACKS)
+    @on(topics.BELIEVED_TRACKS)
     def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
         sigma_m = np.sqrt((tracks.covariance[:, 0, 0] + tracks.covariance[:, 1, 1]) / 2)
         shown = worth_reporting(tracks.existence, sigma_m, self.params.cutoff_m)
@@ -149,8 +155,8 @@ class MissionControl(Component[MissionControlParams]):
             topics.PICTURE, replace(tracks, **{n: getattr(tracks, n)[shown] for n in _TRACK_COLUMNS})
         )
 
-    @on(topics.SEARCH_MAP)
-    def on_search_map(self, search_map: Raster, now_ns: int) -> None:
+    @on(topics.BELIEVED_MAP)
+    def on_search_map(self, search_map: Unfound, now_ns: int) -> None:
         if now_ns >= self._map_due_ns:
             self._map_due_ns = now_ns + MAP_PERIOD_NS
             self.publish(topics.PICTURE_MAP, search_map)
@@ -180,6 +186,7 @@ class MissionControl(Component[MissionControlParams]):
             unheld = unheld[board.laps_wanted[unheld] > 0]  # work with no end was meant to stop now
         troubles = [
             *alerts.aircraft_troubles(self._beacons, now_ns),
+            *alerts.gimbal_troubles(self._stuck),
             *alerts.command_troubles(self._commanding, now_ns),
             *alerts.work_troubles(board, unheld, now_ns),
         ]

@@ -14,6 +14,7 @@ class Event(StrEnum):
     REJOINED = "rejoined the mission"
     AT_LEVEL = "reached its level"
     TASK_TAKEN = "took a task"
+    SCOUTING = "searching where the map leads"
     NONE_FREE = "no task is free"
     ALL_DONE = "no task is left"
     BATTERY = "battery at reserve"
@@ -31,6 +32,7 @@ NEXT_MODE = {
     (FlightMode.CLIMB, Event.AT_LEVEL): FlightMode.HOLD,
     **{(FlightMode.CLIMB, event): FlightMode.DESCEND for event in (*_GOING_HOME[1:], Event.TOLD_TO_LAND)},
     **{(mode, Event.TASK_TAKEN): FlightMode.WORK for mode in (FlightMode.HOLD, FlightMode.RETURN)},
+    **{(mode, Event.SCOUTING): FlightMode.WORK for mode in AT_WORK},
     (FlightMode.WORK, Event.NONE_FREE): FlightMode.HOLD,
     **{(mode, Event.HELD): FlightMode.HOLD for mode in (*AT_WORK, FlightMode.RETURN)},
     **{(mode, event): FlightMode.RETURN for mode in (*AT_WORK, FlightMode.LAND) for event in _GOING_HOME[1:]},

@@ -8,8 +8,8 @@ from collections import deque
 
 import numpy as np
 
-from mot_tracker.nodes.models import read_raster
-from uav_core.messages import Raster
+from mot_tracker.map_grid import read_raster
+from uav_core.messages import Unfound
 
 MAPS_KEPT = 15  # the oldest dates from before the pass that made a new sighting
 FLOOR_SHARE = 0.03  # of the prior's density, however well the ground was searched
@@ -19,9 +19,11 @@ class Novelty:
     def __init__(self, expected_objects: float, area_m2: float, lifetime_s: float) -> None:
         self._expected_objects, self._area_m2 = expected_objects, area_m2
         self._arrivals_per_ns = expected_objects / lifetime_s * 1e-9
-        self._maps: deque[tuple[Raster, float, float]] = deque(maxlen=MAPS_KEPT)  # its total, the never found
+        self._maps: deque[tuple[Unfound, float, float]] = deque(
+            maxlen=MAPS_KEPT
+        )  # its total, the never found
 
-    def note_map(self, search_map: Raster) -> None:
+    def note_map(self, search_map: Unfound) -> None:
         never_found = total = max(float(search_map.values.sum()), 1e-9)
         if self._maps:
             before, total_before, never_found = self._maps[-1]

@@ -19,9 +19,15 @@ CELLS_ACROSS_FOOTPRINT = 3
 TARGET_CELLS = 60_000
 
 
-def lane_spacing_m(optics: Optics, height_m: float, steered: bool) -> float:
-    """A steered camera sees as far as its reach on each side, and half of that is kept as overlap."""
-    return max(optics.reach_m(height_m) * steered, _footprint_width_m(optics, height_m))
+def lane_spacing_m(optics: Optics, height_m: float, fixed_tilt_rad: float | None) -> float:
+    """A steered camera sees as far as its reach on each side, and half of that is kept as overlap.
+
+    A fixed one sees the width of its image where the middle meets the ground.
+    """
+    width_m = _footprint_width_m(optics, height_m)
+    if fixed_tilt_rad is None:
+        return max(optics.reach_m(height_m), width_m)
+    return width_m / math.sin(max(fixed_tilt_rad, optics.min_depression_rad))
 
 
 def leg_length_m(airframe: Airframe) -> float:

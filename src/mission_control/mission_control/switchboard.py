@@ -6,12 +6,13 @@ import numpy as np
 
 from mission_control.allocation.bidders import BATTERY_RESERVE
 from mission_control.allocation.dispatcher import NEW_NS, Dispatcher
-from mission_control.board import Board, Standing
+from mission_control.board import Board, GivenUp, Standing
 from mission_control.execution import Execution
 from mission_control.journey import Journey, Manoeuvre, Surroundings
 from mission_control.modes import AT_WORK, NEXT_MODE, ON_GROUND, Event
 from mission_control.obedience import Obedience
 from mission_control.pilotage import Pilotage
+from mission_control.roaming import Roaming
 from mission_control.warm_up import warm_up
 from uav_core import topics
 from uav_core.component import Component, on, to_ns
@@ -27,15 +28,16 @@ from uav_core.messages import (
     Finds,
     FlightMode,
     Goal,
+    LookRequest,
     Mission,
     Neighbours,
     Obstacles,
     Pose,
     Progress,
-    Raster,
     Response,
     SafetyStatus,
     Tracks,
+    Unfound,
 )
 from uav_guidance.airspace import BELOW_GROUND_M, Spacing, homeward_s, is_over_home
 from uav_guidance.obstacles.quadtree import ObstacleMap
@@ -64,7 +66,7 @@ class Switchboard(Component[SwitchboardParams]):
         super().__init__(params)
         self._me, self._airframe, self.board = params.identity, params.airframe, Board(params.airframe)
         self.dispatcher = Dispatcher(self._me, self._airframe, self.board)
-        self._obedience = Obedience(self._me)
+        self._obedience, self._roaming = Obedience(self._me), Roaming(self.board, self._airframe)
         self._obstacles, self._safety = ObstacleMap(), SafetyStatus(0, Response.NONE, 0)
         self._mode, self._cause = FlightMode.WAITING, "no mission yet"
         self._pose: Pose | None = None
@@ -92,6 +94,7 @@ class Switchboard(Component[SwitchboardParams]):
         self._spacing = Spacing.of(self._airframe, mission.separation_m)
         self._pilotage = Pilotage(mission, self._airframe, row, self._obstacles)
         self.board.start(mission)
+        self._roaming.start(mission, now_ns)
         fresh = now_ns - mission.start_ns < NEW_NS and not mission.revision and self._mode in ON_GROUND
         if not held or held.id != mission.id:
             self._first_launch, self._spent_battery = fresh, 0.0
@@ -121,11 +124,16 @@ class Switchboard(Component[SwitchboardParams]):
     def on_safety_status(self, status: SafetyStatus, now_ns: int) -> None:
         self._safety = status
 
-    @on(topics.SEARCH_MAP)
-    def on_search_map(self, search_map: Raster, now_ns: int) -> None:
+    @on(topics.BELIEVED_MAP)
+    def on_search_map(self, search_map: Unfound, now_ns: int) -> None:
         self.dispatcher.search_map = search_map
+        self._roaming.note_map(search_map, now_ns)
 
-    @on(topics.FUSED_TRACKS)
+    @on(topics.LOOK_REQUEST)
+    def on_look_request(self, request: LookRequest, now_ns: int) -> None:
+        self._roaming.note_request(request, now_ns)
+
+    @on(topics.BELIEVED_TRACKS)
     def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
         self._tracks = tracks
 
@@ -212,6 +220,8 @@ class Switchboard(Component[SwitchboardParams]):
         available = fit and action == Action.RESUME and not self._is_spent(pose)
         available &= self._mode not in (FlightMode.DESCEND, FlightMode.LAND)
         claim = (self._work.task.id, self._work.bid) if self._work else (NO_TASK, 0.0)
+        for leg in self._roaming.searched([claim[0], *dispatcher.bundle]):
+            self._report(leg, Standing(1), GivenUp.NO, now_ns)
         state = pose.position_m, pose.velocity_mps, pose.battery, self._mode
         beacon = self._me.id, now_ns, *state, *claim, Response.NONE, 0, 0.0
         own, wind_mps = Neighbours(*(np.array([value]) for value in beacon)), complex(*pose.wind_mps)
@@ -225,12 +235,14 @@ class Switchboard(Component[SwitchboardParams]):
             self._first_launch = False
         elif choice:
             self._happen(Event.TASK_TAKEN)
+        elif available and self._mode in AT_WORK and self._roaming.is_wanted(self._row, now_ns):
+            self._happen(Event.SCOUTING)
         elif available and now_ns >= dispatcher.ready_ns:
             self._happen(Event.NONE_FREE if dispatcher.work_remains else Event.ALL_DONE)
             if now_ns - self._busy_ns > IDLE_NS:
                 self._spent_battery = pose.battery
         if self._work and (not choice or choice[0] != self._work.task.id or self._mode != FlightMode.WORK):
-            self._report(self._work, now_ns)
+            self._report(self._work.task.id, self._work.standing, self._work.given_up, now_ns)
             self._work = None
         turned = choice and self._work and self._work.bid > 0 and self._work.backwards != choice[1]
         if choice and self._mode == FlightMode.WORK and (self._work is None or turned):
@@ -240,25 +252,31 @@ class Switchboard(Component[SwitchboardParams]):
     def _fly_task(self, pose: Pose, around: Surroundings, mission: Mission, now_ns: int) -> Manoeuvre | None:
         work, board = self._work, self.board
         if work is None:
-            return None
+            return self._roaming.advance(pose, around, now_ns) if self._may_roam(now_ns) else None
         row, manoeuvre = board.rows.get(work.task.id), None
         if row is not None and board.lap[row] == work.lap and self._mode == FlightMode.WORK:
             work.task = board.tasks[row]
             wait_s, held = work.task.order.earliest_s - board.elapsed_s(now_ns), self._safety.response > 0
-            manoeuvre = work.advance(pose, around, self._tracks, wait_s, held, now_ns)
+            if work.bid > 0 and self._roaming.stands_for(work.task) and self._may_roam(now_ns):
+                work.wait(pose)
+                manoeuvre = self._roaming.advance(pose, around, now_ns)
+            manoeuvre = manoeuvre or work.advance(pose, around, self._tracks, wait_s, held, now_ns)
         over = manoeuvre is None or work.given_up or work.standing.lap > work.lap
         if over or now_ns >= self._report_ns:
-            self._report(work, now_ns)
+            self._report(work.task.id, work.standing, work.given_up, now_ns)
         if over:
             self._work, self._decide_ns = None, 0
         return None if over else manoeuvre
 
-    def _report(self, work: Execution, now_ns: int) -> None:
+    def _may_roam(self, now_ns: int) -> bool:
+        return self._mode == FlightMode.WORK and self._roaming.is_wanted(self._row, now_ns)
+
+    def _report(self, task: int, reached: Standing, given_up: GivenUp, now_ns: int) -> None:
         assert self.board.mission
-        key, standing = (self.board.mission.id, work.task.id), self.board.standing(work.task.id)
-        if work.given_up or standing.merged(work.standing) != standing:
-            ours = Standing(*self._reported.get(key, (0, 0, 0))[:3]).merged(work.standing)
-            self._reported[key], self._report_ns = (*ours, work.given_up), now_ns + REPORT_NS
+        key, standing = (self.board.mission.id, task), self.board.standing(task)
+        if given_up or standing.merged(reached) != standing:
+            ours = Standing(*self._reported.get(key, (0, 0, 0))[:3]).merged(reached)
+            self._reported[key], self._report_ns = (*ours, given_up), now_ns + REPORT_NS
             columns = np.array([(*key, *values) for key, values in self._reported.items()]).T
             self.board.note_progress(
                 Progress(self._me.id, self._me.boot, *np.array([key + self._reported[key]]).T), now_ns

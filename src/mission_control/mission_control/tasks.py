@@ -10,12 +10,15 @@ import shapely
 from mission_control.orders import Kind, Order, order_columns, orders_of
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
-from uav_core.messages import Finds, Mission
-from uav_geo.rings import from_rings
-from uav_guidance.airspace import Spacing
+from uav_core.messages import Finds, Mission, Pattern
+from uav_geo.rings import from_parts
+from uav_guidance.airspace import working_space
 from uav_guidance.coverage import corridor_lanes, sweep_legs
 
 LINES = (Kind.PATROL, Kind.SEARCH, Kind.CORRIDOR, Kind.LINE)
+_ALONG, _ACROSS = (
+    axis.ravel() for axis in np.meshgrid(np.linspace(0.04, 0.96, 12), np.linspace(-0.42, 0.42, 6))
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,21 +57,19 @@ def reach_m(airframe: Airframe) -> float:
     return max(1.5 * airframe.cruise_speed_mps, airframe.loiter_radius_m)
 
 
-def working_space(mission: Mission, airframe: Airframe) -> Any:
-    """Where a task may lie: well inside the fence, and clear of the columns above the homes."""
-    spacing = Spacing.of(airframe, mission.separation_m)
-    base = shapely.MultiPoint(mission.homes_m[:, :2]).convex_hull.buffer(
-        spacing.keep_out_m + spacing.margin_m
+def strip_points_m(ends_m: Array, width_m: float) -> Array:
+    """Points (n, k, 2) spread over the strip about each straight leg (n, 2, 2)."""
+    along_m = ends_m[:, 1:] - ends_m[:, :1]
+    across_m = (
+        along_m[..., ::-1] * (-1, 1) * width_m / (np.linalg.norm(along_m, axis=2, keepdims=True) + 1e-9)
     )
-    space = from_rings(mission.fence_m, mission.fence_ring_ends).buffer(-spacing.task_room_m) - base
-    shapely.prepare(space)
-    return space
+    return np.asarray(ends_m[:, :1] + _ALONG[:, None] * along_m + _ACROSS[:, None] * across_m)
 
 
 def shapes_of(order: Order, mission: Mission) -> list[Array]:
     """The points of each of an order's tasks. They ignore the fence, so ids outlast a change of it."""
     if order.kind == Kind.SEARCH:
-        area = from_rings(np.vstack(order.rings), np.cumsum([len(ring) for ring in order.rings]))
+        area = from_parts(order.rings)
         return list(sweep_legs(area, mission.lane_spacing_m, mission.leg_length_m))
     if order.kind == Kind.CORRIDOR:
         return corridor_lanes(order.rings[0], order.width_m, mission.lane_spacing_m, mission.leg_length_m)
@@ -113,6 +114,14 @@ def mission_tasks(mission: Mission, airframe: Airframe) -> list[Task]:
                 )
                 tasks.append(Task(number, order, points_m, line.length, (shares.min(), shares.max())))
     return tasks
+
+
+def is_roamed(task: Task, mission: Mission) -> bool:
+    """Whether it is a leg of an adaptive search of the whole area."""
+    adaptive = (
+        mission.pattern == Pattern.ADAPTIVE and mission.area_order >= 0 and task.order.kind == Kind.SEARCH
+    )
+    return adaptive and task.order.first_task == mission.order_first_task[mission.area_order]
 
 
 def find_tasks(mission: Mission, finds: Finds) -> list[Task]:

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from mission_control.switchboard import Switchboard, SwitchboardParams
 from uav_core import topics
-from uav_core.messages import NO_TASK, Controller, FlightMode, Progress, Raster
+from uav_core.messages import NO_TASK, Controller, FlightMode, Pattern, Progress
 
 NEAR_A_LEG_M = (-190, -100, 50)  # 51 m from its end at [-200, -50]
 
@@ -72,10 +72,9 @@ def test_a_silent_aircrafts_task_returns_to_the_pool(fly, make_mission, make_nei
 
 
 @pytest.mark.parametrize("north", [1, -1])
-def test_an_adaptive_search_goes_to_likely_ground_first(fly, make_mission, north):
-    unfound = np.array([0.01, 0.01, 5, 5], np.float32)[::north].copy()
-    likely = topics.SEARCH_MAP, Raster(0, np.array([-200.0, -200.0]), 200.0, 2, unfound)
-    goal = fly(0, (-190, 0, 50), (topics.MISSION, make_mission(adaptive=True)), likely, then_s=12)
+def test_lanes_go_to_likely_ground_first(fly, make_mission, make_unfound, north):
+    likely = topics.BELIEVED_MAP, make_unfound([[0.01, 0.01], [5, 5]][::north], 200.0)
+    goal = fly(0, (-190, 0, 50), (topics.MISSION, make_mission(pattern=Pattern.LIKELIEST)), likely, then_s=12)
     assert goal.end_m[1] == pytest.approx(50 * north)
 
 

@@ -44,6 +44,20 @@ def positions(rows: Floats) -> tuple[Floats, Floats]:
     return mean, covariance
 
 
+@kernel
+def moments(rows: Floats) -> tuple[Floats, Floats]:
+    mean, covariance = np.empty((len(rows), 4)), np.empty((len(rows), 4, 4))
+    for c in range(len(rows)):
+        gauss.to_moments(mean, covariance, c, gauss.load(rows, c))
+    return mean, covariance
+
+
+@kernel
+def set_moments(rows: Floats, mean: Floats, covariance: Floats) -> None:
+    for c in range(len(rows)):
+        gauss.store(rows, c, gauss.from_moments(mean, covariance, c))
+
+
 @inlined
 def share_between(low: float, high: float, mean: float, variance: float) -> float:
     margin = min(mean - low, high - mean)

@@ -12,6 +12,7 @@ from mot_tracker.arrays import Floats, Ints, as_rows, one_each, one_or_each
 
 DetectionProbability = Callable[[Floats, Floats], ArrayLike]
 Affinity = Callable[[Ints, Ints], ArrayLike]
+Steering = Callable[[Ints, Floats, Floats, float], tuple[Floats, Floats]]
 _SUREST_SCORE = 0.999
 _LEAST_CLASS_LIKELIHOOD = 1e-6
 
@@ -28,6 +29,10 @@ class Scan:
 
     `affinity` is a function of paired track ids and detection indices, which gives a further likelihood
     ratio for each pair, such as one from size or appearance.
+
+    `steering` adds what is known of some tracks' motion to the prediction for this scan. It takes the track
+    id (c,), mean (c, 4) and covariance (c, 4, 4) of every predicted Gaussian, and the seconds since the last
+    scan, and returns new means and covariances. The `particle` method does not use it.
     """
 
     time_s: float
@@ -42,6 +47,7 @@ class Scan:
     score: ArrayLike | None = None  # (m,) from 0 to 1; its odds are a likelihood ratio, so 0.5 says nothing
     class_likelihood: ArrayLike | None = None  # (m, classes): of what was seen, given each class
     affinity: Affinity | None = None
+    steering: Steering | None = None
 
     def table(self, motion_speed_sigma_mps: float) -> Floats:
         """See `detections`. Raises ValueError for a bad value."""

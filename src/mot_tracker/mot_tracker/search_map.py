@@ -1,102 +1,151 @@
 """The search map: the Poisson part of the belief, which says where objects that nobody has seen may be.
 
-A look with detection probability pD adds an effort of -log(1 - pD) to a cell, and the expected number of
-unfound objects there is prior · exp(-effort). Efforts add, in any order and across aircraft. Objects wander
-back into searched ground, so at each new epoch the map relaxes towards the prior.
+A look with detection probability pD multiplies a cell's miss factor u by 1 - pD, so looks combine in any
+order and across aircraft. Cover hides a share h of objects from each of four sides, however long a camera
+stares, so the chance of a miss is the product over sides of h + (1 - h) u.
+
+Objects that stay put keep all their factors. Those that move keep them for one epoch, and then spread.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import shapely
+from scipy.ndimage import gaussian_filter
 
+from mot_tracker.map_grid import Grid
+from uav_core.camera import SIDES
 from uav_core.columns import Array
+from uav_core.equipment import ObjectKind
+from uav_core.kernels import kernel
+from uav_core.messages import Unfound
 
-TILE = 8  # cells on a side of the tiles in which effort is shared
-EFFORT_STEP = 1 / 32
-MAX_EFFORT_STEPS = 128  # a 98% chance in one epoch; beyond it, more looks are not worth the radio
-EPOCH_S = 60.0
-BORDER_CELLS = 2
-
-
-class Grid:
-    """Square cells over a rectangle, in whole tiles. Arrays are [row north, column east]."""
-
-    def __init__(self, corner_m: Array, cell_m: float, shape: tuple[int, int]) -> None:
-        self.corner_m, self.cell_m, self.shape = corner_m, cell_m, shape
-
-    @staticmethod
-    def covering(points_m: Array, cell_m: float) -> "Grid":
-        corner_m = points_m.min(axis=0) - BORDER_CELLS * cell_m
-        cells = (points_m.max(axis=0) - corner_m) / cell_m + BORDER_CELLS
-        columns, rows = (TILE * np.ceil(cells / TILE)).astype(int).tolist()
-        return Grid(corner_m, cell_m, (rows, columns))
-
-    def centres_m(self) -> Array:
-        """(rows, columns, 2)"""
-        return self.corner_m + (np.indices(self.shape)[::-1].transpose(1, 2, 0) + 0.5) * self.cell_m
-
-    def window(self, low_m: Array, high_m: Array) -> tuple[slice, slice]:
-        """The cells that touch a box; possibly none."""
-        west, south = ((low_m - self.corner_m) // self.cell_m).tolist()
-        east, north = ((high_m - self.corner_m) // self.cell_m + 1).tolist()
-        return slice(int(max(south, 0)), int(max(north, 0))), slice(int(max(west, 0)), int(max(east, 0)))
-
-    def sample(self, values: Array, points_m: Array) -> Array:
-        """The value of the cell at each point (..., 2); 0 off the grid."""
-        cells = ((points_m - self.corner_m) // self.cell_m).astype(np.int64)
-        column, row = cells[..., 0], cells[..., 1]
-        on_grid = (row >= 0) & (row < self.shape[0]) & (column >= 0) & (column < self.shape[1])
-        return values[row * on_grid, column * on_grid] * on_grid
-
-    def tiles(self, values: Array) -> Array:
-        """A view (tile rows, tile columns, 8, 8) of a grid's values."""
-        return values.reshape(self.shape[0] // TILE, TILE, self.shape[1] // TILE, TILE).swapaxes(1, 2)
+EFFORT_STEP = 1 / 4  # effort is -log u
+MAX_EFFORT_STEPS = 15  # a 98% chance from one side in one epoch; more is not worth the radio
+EPOCH_TRAVEL_M, SHORTEST_EPOCH_S, LONGEST_EPOCH_S = 240.0, 15.0, 60.0
+MOST_EPOCHS_AT_ONCE = 400  # by then the movers have forgotten their prior
 
 
-def uniform_prior(grid: Grid, area: Any, expected_objects: float) -> Array:
-    """Expected objects in each cell, spread evenly over a shapely area."""
-    centres_m, thirds_m = grid.centres_m(), np.array([-1, 0, 1]) * grid.cell_m / 3
-    shapely.prepare(area)
-    inside = sum(
-        shapely.contains_xy(area, centres_m[..., 0] + east_m, centres_m[..., 1] + north_m).astype(float)
-        for east_m in thirds_m
-        for north_m in thirds_m
-    )
-    return expected_objects * np.asarray(inside) / max(np.sum(inside), 1.0)
+class Epoch(NamedTuple):
+    moving: Array  # (2, rows, columns) at its start: of those there at first, and of the lost and the new
+    unseen: Array  # (sides, rows, columns): its own miss factors
 
 
-def epoch_at(time_s: float) -> int:
-    return int(time_s // EPOCH_S)
+def spread_m2(objects: ObjectKind, time_s: float) -> float:
+    """The variance on each axis of where a moving object gets to, with no knowledge of its course."""
+    courses = time_s / objects.course_time_s
+    return (objects.speed_mps * objects.course_time_s) ** 2 * (courses + math.expm1(-courses))
 
 
 class SearchMap:
-    def __init__(self, grid: Grid, prior: Array, turnover_s: float) -> None:
-        self.grid, self.prior = grid, prior
-        self.effort = np.zeros(grid.shape)
-        self.epoch = 0
-        self._fade_per_epoch = min(math.exp(-EPOCH_S / turnover_s), 1 - 1e-9)
+    """`prior` is the expected objects in each cell at `start_s`.
 
-    def advance(self, epoch: int) -> None:
-        if epoch > self.epoch:
-            self.effort, self.epoch = self._faded(self.effort, epoch - self.epoch), epoch
+    Looks may come up to `epochs_kept` epochs late and give the same map. Older ones count as that old.
+    """
 
-    def revise_tile(self, tile: int, epoch: int, before: Array, after: Array) -> None:
-        """Take a sender's new total (8, 8) for an epoch in place of its last, however late we hear of it."""
-        if epoch < self.epoch:
-            before, after = self._faded(before, self.epoch - epoch), self._faded(after, self.epoch - epoch)
-        tiles = self.grid.tiles(self.effort)
-        tiles[divmod(tile, tiles.shape[1])] += np.maximum(after - before, 0.0)
+    def __init__(
+        self,
+        grid: Grid,
+        prior: Array,
+        objects: ObjectKind,
+        moving_share: float,
+        start_s: float,
+        epochs_kept: int,
+    ) -> None:
+        self.grid, self.prior, self._objects, self._kept = grid, prior, objects, epochs_kept
+        self.epoch_s = min(max(EPOCH_TRAVEL_M / objects.speed_mps, SHORTEST_EPOCH_S), LONGEST_EPOCH_S)
+        self.epoch = self.epoch_at(start_s)
+        self._still = (prior * (1 - moving_share)).astype(np.float32)
+        self._unseen = np.ones((SIDES, *grid.shape), np.float32)
+        moving = np.stack([prior * moving_share, 0 * prior]).astype(np.float32)
+        self._epochs, self._settled = [Epoch(moving, self._unseen.copy())], 1
+        self._movers = prior.sum() * moving_share
+        # Each step adds what a second epoch adds to the first, since a course outlasts an epoch.
+        step_m2 = spread_m2(objects, 2 * self.epoch_s) - spread_m2(objects, self.epoch_s)
+        self._sigma, self._weights = math.sqrt(step_m2) / grid.cell_m, (prior > 0).astype(np.float32)
+        self._even = self._weights / np.maximum(self._weights.sum(), 1)
+        for _ in range(8):  # Sinkhorn's scaling, so that nothing leaves the area or gathers at its edge
+            self._weights = np.sqrt(self._weights / np.maximum(self._blurred(self._weights), 1e-9))
 
-    def _faded(self, effort: Array, epochs: int) -> Array:
-        return -np.log1p(np.expm1(-effort) * self._fade_per_epoch**epochs)
+    def epoch_at(self, time_s: float) -> int:
+        return int(time_s // self.epoch_s)
 
-    def unfound(self) -> Array:
-        """Expected number of unfound objects in each cell."""
-        return self.prior * np.exp(-self.effort)
+    def advance(self, time_s: float) -> None:
+        for _ in range(min(self.epoch_at(time_s) - self.epoch, MOST_EPOCHS_AT_ONCE)):
+            self._settle()
+            self._epochs.append(Epoch(self._after(self._epochs[-1]), np.ones_like(self._unseen)))
+            del self._epochs[: -self._kept]
+            self._settled = len(self._epochs)
+        self.epoch = max(self.epoch, self.epoch_at(time_s))
+
+    def note_misses(self, epoch: int, where: tuple[Any, ...], misses: Array) -> None:
+        """Multiply in miss factors at an index of sides, rows and columns."""
+        row = min(max(len(self._epochs) - 1 + epoch - self.epoch, 0), len(self._epochs) - 1)
+        self._unseen[where] *= misses
+        self._epochs[row].unseen[where] *= misses
+        self._settled = min(self._settled, row + 1)
+
+    def unfound(self, stamp_ns: int = 0) -> Unfound:
+        self._settle()
+        grid, arrays = self.grid, (self._still[None], self._unseen, *self._epochs[-1])
+        still, ever, movers, lately = (each.reshape(len(each), -1) for each in arrays)
+        values, moving, in_sight, seen, left = _survey(
+            still[0], movers, ever, lately, self._objects.hidden_share
+        )
+        detected = max(1 - left / max(self.prior.sum(), 1e-12), 0.0)
+        return Unfound(
+            stamp_ns, grid.corner_m, grid.cell_m, grid.shape[1], values, moving, in_sight, seen, detected
+        )
 
     def unfound_density(self, points_m: Array) -> Array:
-        """The same for each square metre, at points (n, 2)."""
-        prior, effort = self.grid.sample(self.prior, points_m), self.grid.sample(self.effort, points_m)
-        return prior * np.exp(-effort) / self.grid.cell_m**2
+        """Expected unfound objects in each square metre, at points (n, 2)."""
+        self._settle()
+        row, column, on_grid = self.grid.cells_at(points_m)
+        arrays = self._still, self._unseen, *self._epochs[-1]
+        still, ever, movers, lately = (np.ascontiguousarray(each[..., row, column]) for each in arrays)
+        values = _survey(still, movers, ever, lately, self._objects.hidden_share)[0]
+        return np.asarray(values * on_grid / self.grid.cell_m**2)
+
+    def _settle(self) -> None:
+        for row in range(self._settled, len(self._epochs)):
+            self._epochs[row].moving[:] = self._after(self._epochs[row - 1])
+        self._settled = len(self._epochs)
+
+    def _after(self, epoch: Epoch) -> Array:
+        objects, hidden = self._objects, self._objects.hidden_share
+        left = epoch.moving * (hidden + (1 - hidden) * epoch.unseen).prod(axis=0)
+        spread = self._weights * self._blurred(self._weights * left)
+        spread *= left.sum(axis=(1, 2), keepdims=True) / (spread.sum(axis=(1, 2), keepdims=True) + 1e-30)
+        lost = max(self._movers - spread.sum(), 0.0) * -math.expm1(-self.epoch_s / objects.turnover_s)
+        leaving = -math.expm1(-self.epoch_s / objects.lifetime_s)
+        spread[1] += (lost + leaving * (self.prior.sum() - spread[1].sum())) * self._even
+        return spread
+
+    def _blurred(self, values: Array) -> Array:
+        return np.asarray(gaussian_filter(values, self._sigma, mode="constant", truncate=3.0, axes=(-2, -1)))
+
+
+@kernel
+def _survey(
+    still: Array, moving: Array, ever: Array, lately: Array, hidden: float
+) -> tuple[Array, Array, Array, Array, float]:
+    """The columns of `Unfound`, and how many of the first objects are left."""
+    count, left = len(still), 0.0
+    values, moving_share = np.zeros(count, np.float32), np.zeros(count, np.uint8)
+    in_sight, seen = np.zeros(SIDES * count, np.uint8), np.empty(count, np.uint8)
+    for i in range(count):
+        never = not_lately = 1.0
+        for side in range(SIDES):
+            never *= hidden + (1 - hidden) * ever[side, i]
+            not_lately *= hidden + (1 - hidden) * lately[side, i]
+        seen[i] = 255.5 - 255 * never
+        stayed, moved = still[i] * never, (moving[0, i] + moving[1, i]) * not_lately
+        left += stayed + moving[0, i] * not_lately
+        if stayed + moved > 1e-30:
+            values[i], share = stayed + moved, moved / (stayed + moved)
+            moving_share[i] = 255 * share + 0.5
+            for side in range(SIDES):
+                of_stayed = hidden / (hidden + (1 - hidden) * ever[side, i] + 1e-30)
+                of_moved = hidden / (hidden + (1 - hidden) * lately[side, i] + 1e-30)
+                in_sight[side * count + i] = 255.5 - 255 * ((1 - share) * of_stayed + share * of_moved)
+    return values, moving_share, in_sight, seen, left

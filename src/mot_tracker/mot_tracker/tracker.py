@@ -101,7 +101,9 @@ class Tracker:
             )
         if size > MAX_DETECTIONS_PER_SPOT:
             table = _thin_spots(table)
-        look = Look(float(scan.time_s), table, scan.detection_probability, scan.affinity, self._next_id)
+        look = Look(
+            float(scan.time_s), table, scan.detection_probability, scan.affinity, self._next_id, scan.steering
+        )
         new, place = _Step(look, scan.sensor), len(steps)
         if look.time_s <= self.time_s:
             if look.time_s < self.time_s - self.late_s or look.time_s <= steps[0].look.time_s:

@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mot_tracker import METHODS
+from mot_tracker.map_grid import read_raster
 from mot_tracker.nodes.fleet_map import FleetMap, FleetMapParams
 from mot_tracker.nodes.fusion import Fusion, FusionParams
-from mot_tracker.nodes.models import read_raster
 from mot_tracker.nodes.settings import Tracking
 from mot_tracker.nodes.tracker import LocalTracker, TrackerParams
 from uav_core import topics
@@ -80,7 +80,7 @@ def test_one_look_leaves_its_miss_probability_on_the_fleets_map(make_tracker, dr
     inputs = (topics.MISSION, make_mission()), (topics.COVERAGE, coverage)
     grid, unfound = read_raster(drive(FleetMap(FleetMapParams()), 1, *inputs, tick=True)[topics.SEARCH_MAP])
     below, beside = grid.sample(unfound, np.array([[5.0, 5.0], [5.0, 25.0]])) / (5 / 800)
-    assert (below, beside) == pytest.approx((1 - 0.89, 1), abs=0.003)
+    assert (below, beside) == pytest.approx((1 - 0.89, 1), abs=0.007)
 
 
 def test_two_aircraft_with_gps_biases_give_one_track_for_each_object(

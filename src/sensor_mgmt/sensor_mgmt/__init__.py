@@ -1,1 +1,1 @@
-"""Camera pointing that minimises expected multi-object miss distance."""
+"""Pointing, adaptive search, evidence and the layered environment model."""

@@ -1,179 +1,168 @@
-"""The sensor manager: each time the picture is renewed, it chooses where the camera looks next."""
+"""The sensor manager: it plans the next frames each time the picture is renewed, and steps through them."""
 
 import math
-from typing import Literal
 
 import numpy as np
-from pydantic import Field
-from transforms3d.quaternions import quat2mat
+import shapely
 
-from mot_tracker.nodes.models import read_raster, sampled_detection_probability
-from sensor_mgmt.looks import frames_after_slewing, look_pattern
-from sensor_mgmt.miss_distance import OBJECTIVES, Belief
+from sensor_mgmt.gimbal_watch import GimbalWatch
+from sensor_mgmt.look_planner import DECISION_NS, LookPlanner, Planned
+from sensor_mgmt.looks import sharp_zoom
+from sensor_mgmt.objectives import OBJECTIVES
+from sensor_mgmt.settings import PointingParams
 from uav_core import topics
 from uav_core.camera import Optics
 from uav_core.columns import Array
-from uav_core.component import Component, on
-from uav_core.config import Settings
-from uav_core.equipment import Camera, Navigation, ObjectKind
-from uav_core.frames import level_rotations, look_angles
-from uav_core.messages import GimbalCommand, Goal, Pose, Raster, Tracks
+from uav_core.component import Component, on, to_ns
+from uav_core.messages import (
+    Controller,
+    Finds,
+    GimbalCommand,
+    Goal,
+    LookReason,
+    Looks,
+    Neighbours,
+    Pose,
+    Raster,
+    Reason,
+    Scan,
+    Tracks,
+    Unfound,
+)
+from uav_geo.sight import Sight
 from uav_geo.terrain import Terrain
 
-DWELL_S = 1.0  # fusion's period
-GOLDEN_ANGLE_RAD = math.pi * (3 - math.sqrt(5))  # turns the pattern, so that its seams never repeat
-MAX_TRACK_LOOKS = 24
-MIN_SIGMA_M = 0.3  # what a few frames leave beyond the biases
-FIXED_TILT_RAD = math.radians(50)
-SWEEP_PAN_RAD, SWEEP_PERIOD_S = math.radians(80), 10.0
+LINE_TILT_RAD = math.radians(35)  # the frame then holds a long stretch
 
 
-class Pointing(Settings):
-    policy: Literal["gospa", "ospa", "hausdorff", "sweep", "fixed"] = Field(
-        "gospa", description="The miss distance to minimise, or a baseline that ignores the belief."
-    )
-    cutoff_m: float = Field(25.0, gt=0, description="An estimate further off than this is no use.")
-    horizon_s: float = Field(
-        10.0, ge=0, description="Errors are judged this far ahead, so a look's passing benefit counts less."
-    )
-
-
-class SensorManagerParams(Settings):
-    pointing: Pointing = Pointing()
-    camera: Camera = Camera()
-    objects: ObjectKind = ObjectKind()
-    navigation: Navigation = Navigation()
-
-
-class SensorManager(Component[SensorManagerParams]):
+class SensorManager(Component[PointingParams]):
     name = "sensor_manager"
-    Params = SensorManagerParams
-    outputs = (topics.GIMBAL_COMMAND,)
+    Params = PointingParams
+    outputs = (topics.GIMBAL_COMMAND, topics.LOOKS, topics.LOOK_REASON)
 
-    def __init__(self, params: SensorManagerParams) -> None:
+    def __init__(self, params: PointingParams) -> None:
         super().__init__(params)
-        self._optics = Optics(params.camera, params.objects.size_m)
-        self._pattern = look_pattern(self._optics)
-        self._terrain: Terrain | None = None
-        self._map: Raster | None = None
+        self._optics, self._period_ns = (
+            Optics(params.camera, params.objects.size_m),
+            to_ns(params.camera.period_s),
+        )
+        self._planner, self._gimbal = LookPlanner(params), GimbalWatch(params.camera)
+        self._sight: Sight | None = None
+        self._map: Unfound | None = None
         self._pose: Pose | None = None
         self._goal: Goal | None = None
-        self._cells_m: Array | None = None
-        self._decisions = 0
-        self._fruitless: dict[tuple[int, int], float] = {}  # by track and seen_ns: chance of our misses since
+        self._finds: Finds | None = None
+        self._neighbours: Neighbours | None = None
+        self._command: GimbalCommand | None = None
+        self._told_stuck = False
 
     @on(topics.TERRAIN)
     def on_terrain(self, raster: Raster, now_ns: int) -> None:
-        self._terrain, self._cells_m = Terrain(raster), None
+        self._sight = Sight(self._optics, Terrain(raster))
 
-    @on(topics.SEARCH_MAP)
-    def on_search_map(self, raster: Raster, now_ns: int) -> None:
-        if self._map and (self._map.cell_m, *self._map.corner_m) != (raster.cell_m, *raster.corner_m):
-            self._cells_m = None
-        self._map = raster
-
-    @on(topics.POSE)
-    def on_pose(self, pose: Pose, now_ns: int) -> None:
-        self._pose = pose
+    @on(topics.BELIEVED_MAP)
+    def on_map(self, unfound: Unfound, now_ns: int) -> None:
+        self._map = unfound
 
     @on(topics.GOAL)
     def on_goal(self, goal: Goal, now_ns: int) -> None:
         self._goal = goal
 
-    @on(topics.FUSED_TRACKS)
+    @on(topics.FINDS)
+    def on_finds(self, finds: Finds, now_ns: int) -> None:
+        self._finds = finds
+
+    @on(topics.NEIGHBOURS)
+    def on_neighbours(self, neighbours: Neighbours, now_ns: int) -> None:
+        self._neighbours = neighbours
+
+    @on(topics.SCAN)
+    def on_scan(self, scan: Scan, now_ns: int) -> None:
+        self._planner.scanned_ns = scan.stamp_ns
+
+    @on(topics.PEER_LOOKS)
+    def on_looks(self, looks: Looks, now_ns: int) -> None:
+        self._planner.hear(looks)
+
+    @on(topics.POSE)
+    def on_pose(self, pose: Pose, now_ns: int) -> None:
+        self._pose = pose
+        if pose.airborne and self._sight:
+            self._gimbal.note(pose, self._command)
+            self._point(pose, self._sight, now_ns)
+
+    @on(topics.BELIEVED_TRACKS)
     def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
-        pose, terrain, policy = self._pose, self._terrain, self.params.pointing.policy
-        if pose is None or terrain is None or self._map is None or not pose.airborne:
+        pose, sight = self._pose, self._sight
+        if pose is None or sight is None or self._map is None or not pose.airborne:
             return
-        if policy not in OBJECTIVES:
-            swing = math.sin(math.tau * (now_ns * 1e-9 / SWEEP_PERIOD_S % 1)) if policy == "sweep" else 0.0
-            command = GimbalCommand(now_ns, False, np.zeros(3), SWEEP_PAN_RAD * swing, FIXED_TILT_RAD)
-        elif self._goal and self._goal.watch:
-            command = GimbalCommand(now_ns, True, terrain.drape(self._goal.end_m[None])[0], 0.0, 0.0)
+        planner, stuck = self._planner, self._gimbal.stuck
+        if self.params.pointing.policy not in OBJECTIVES:
+            reason = LookReason(now_ns, Reason.BASELINE, pose.position_m[:2], 1.0, 0, 0.0, 0.0, 0.0, 0.0)
+        elif held := self._held_by_task(pose, sight):
+            planner.plan, why = [], Reason.STUCK if stuck else Reason.TASK
+            reason = LookReason(now_ns, why, held[0][:2], held[1], 0, 0.0, 0.0, 0.0, 0.0)
         else:
-            command = GimbalCommand(now_ns, True, self._best_look(tracks, self._map, pose, terrain), 0.0, 0.0)
-        self.publish(topics.GIMBAL_COMMAND, command)
+            reason = planner.decide(tracks, self._finds, self._map, pose, sight, stuck, now_ns)
+        aims = [
+            each for each in planner.plan if 0 < each.exposure_ns - now_ns <= DECISION_NS + self._period_ns
+        ]
+        self.publish(topics.LOOK_REASON, reason)
+        self._point(pose, sight, now_ns)
+        self._share(aims, pose, sight, now_ns)
 
-    def _best_look(self, tracks: Tracks, raster: Raster, pose: Pose, terrain: Terrain) -> Array:
-        optics, r_now = self._optics, quat2mat(pose.q_map_camera)
-        camera_m = pose.position_m + pose.velocity_mps * (DWELL_S / 2)
-        height_m = max(camera_m[2] - terrain.lowest_m, 1.0)
-        reach_m = min(height_m / math.tan(optics.min_depression_rad), 1.5 * optics.half_range_m)
-        cells_m, unfound = self._cells_within(raster, terrain, camera_m, reach_m)
-        # The map has not yet heard of the frame being taken now.
-        unfound = unfound * (1 - optics.detection_probability(pose.position_m, r_now, cells_m))
+    def _point(self, pose: Pose, sight: Sight, now_ns: int) -> None:
+        pointing, last = self.params.pointing, self._command
+        if pointing.policy not in OBJECTIVES:
+            swing = 2 * abs(2 * ((now_ns * 1e-9 / pointing.sweep_s - 0.25) % 1) - 1) - 1
+            pan_rad = math.radians(pointing.sweep_deg) * swing * (pointing.policy == "sweep")
+            command = GimbalCommand(now_ns, False, np.zeros(3), pan_rad, math.radians(pointing.tilt_deg))
+        else:
+            coming = next(
+                (each[1:] for each in self._planner.plan if each.exposure_ns > now_ns + self._period_ns // 4),
+                None,
+            )
+            if not (aim := self._held_by_task(pose, sight) or coming):
+                return
+            command = GimbalCommand(now_ns, True, aim[0], 0.0, 0.0, aim[1])
+        same = last and last.pan_rad == command.pan_rad and last.point_m.tolist() == command.point_m.tolist()
+        if not (last and same and now_ns - last.stamp_ns < DECISION_NS):
+            self._command = command
+            self.publish(topics.GIMBAL_COMMAND, command)
 
-        aims_m = self._aims(tracks, terrain, camera_m, reach_m)
-        tilt_rad, azimuth_rad = look_angles(aims_m - camera_m)
-        rotations = level_rotations(tilt_rad, azimuth_rad)
-        frames = frames_after_slewing(optics, r_now, tilt_rad, azimuth_rad, DWELL_S)[:, None]
-        cell_pd = optics.detection_probability(camera_m, rotations, cells_m)
-        in_view = cell_pd > 0
-        cell_pd[in_view] = 1 - (1 - cell_pd[in_view]) ** np.broadcast_to(frames, cell_pd.shape)[in_view]
-        positions = tracks.mean[:, :2], tracks.covariance[:, :2, :2]
-        samples = sampled_detection_probability(optics, terrain, camera_m, rotations, *positions)
-        track_pd = 1 - ((1 - samples) ** frames[..., None]).mean(axis=2)
+    def _held_by_task(self, pose: Pose, sight: Sight) -> tuple[Array, float] | None:
+        """The point and zoom of an orbit's or a visit's place, or of the line ahead."""
+        goal, (east_m, north_m, up_m) = self._goal, pose.position_m.tolist()
+        if goal and goal.watch:
+            point_m = sight.terrain.drape(goal.end_m[None])[0]
+            return point_m, float(sharp_zoom(self._optics, math.dist(point_m, pose.position_m)))
+        if goal and goal.controller == Controller.LINE:
+            line = shapely.linestrings(np.vstack([goal.start_m, goal.path_m, goal.end_m[:2]]))
+            ahead_m = (up_m - sight.terrain.height_m(east_m, north_m)) / math.tan(LINE_TILT_RAD)
+            point = line.interpolate(line.project(shapely.points(east_m, north_m)) + max(ahead_m, 0.0))
+            return sight.terrain.drape(shapely.get_coordinates(point))[0], 1.0
+        return None
 
-        keys = list(zip(tracks.id.tolist(), tracks.seen_ns.tolist(), strict=True))
-        fruitless = np.array([self._fruitless.get(key, 1.0) for key in keys])
-        belief = self._belief(tracks, fruitless, camera_m[:2], height_m, raster, cells_m, unfound)
-        gains = OBJECTIVES[self.params.pointing.policy](belief, track_pd, cell_pd)
-        # With nothing to gain, look at as much ground as possible.
-        best = int(gains.argmax() if gains.max() > 0 else cell_pd.sum(axis=1).argmax())
-        self._fruitless = dict(zip(keys, (fruitless * (1 - track_pd[best])).tolist(), strict=True))
-        return aims_m[best]
-
-    def _cells_within(
-        self, raster: Raster, terrain: Terrain, camera_m: Array, reach_m: float
-    ) -> tuple[Array, Array]:
-        grid, unfound = read_raster(raster)
-        if self._cells_m is None or self._cells_m.shape[:2] != grid.shape:
-            self._cells_m = terrain.drape(grid.centres_m().reshape(-1, 2)).reshape(*grid.shape, 3)
-        window = grid.window(camera_m[:2] - reach_m, camera_m[:2] + reach_m)
-        return self._cells_m[window].reshape(-1, 3), unfound[window].ravel()
-
-    def _aims(self, tracks: Tracks, terrain: Terrain, camera_m: Array, reach_m: float) -> Array:
-        """Ground points (k, 3): the pattern's, then the nearest tracks'."""
-        self._decisions += 1
-        tilt_rad, azimuth_rad = self._pattern
-        rays = level_rotations(tilt_rad, azimuth_rad + self._decisions * GOLDEN_ANGLE_RAD)[:, :, 2]
-        around_m = camera_m + rays * np.maximum(terrain.ranges_m(camera_m, rays), 1.0)[:, None]
-        away_m = np.hypot(*(tracks.mean[:, :2] - camera_m[:2]).T)
-        nearest = away_m.argsort(kind="stable")[:MAX_TRACK_LOOKS]
-        return np.vstack([around_m, terrain.drape(tracks.mean[nearest[away_m[nearest] < reach_m]])])
-
-    def _belief(
-        self,
-        tracks: Tracks,
-        fruitless: Array,
-        above_m: Array,
-        height_m: float,
-        raster: Raster,
-        cells_m: Array,
-        unfound: Array,
-    ) -> Belief:
-        params, covariance = self.params, tracks.covariance
-        # One shown where it was last seen is, to the score, a false track if it has left.
-        unseen_s = (tracks.stamp_ns - tracks.seen_ns) * 1e-9
-        existence = np.minimum(tracks.existence, 0.999) * np.exp(
-            -unseen_s * (tracks.moving < 0.5) / params.objects.spell_s
+    def _share(self, plan: list[Planned], pose: Pose, sight: Sight, now_ns: int) -> None:
+        """Only while another aircraft is near enough to care, or to say that the gimbal is stuck or free."""
+        others, stuck = self._neighbours, self._gimbal.stuck
+        away_m = (
+            np.linalg.norm(others.position_m - pose.position_m, axis=1).min(initial=np.inf)
+            if others
+            else np.inf
         )
-        # Our misses never reach another aircraft's track, so without this we would stare at a stale one.
-        existence = existence * fruitless / (1 - existence * (1 - fruitless))
-        variance_m2 = (covariance[:, 0, 0] + covariance[:, 1, 1]) / 2
-        away_m = np.append(np.hypot(*(tracks.mean[:, :2] - above_m).T), self._optics.reach_m(height_m) / 2)
-        *detected_m, found_m = params.navigation.ground_bias_m(height_m, away_m) + MIN_SIGMA_M
-        drift_m2 = tracks.moving * (params.objects.speed_mps * params.pointing.horizon_s) ** 2 / 2
-        drift_m2 = np.minimum(drift_m2, (params.pointing.cutoff_m / 4) ** 2)
-        return Belief(
-            params.pointing.cutoff_m,
-            existence,
-            tracks.mean[:, :2],
-            np.sqrt(variance_m2 + drift_m2),
-            np.sqrt(np.minimum(variance_m2, np.square(detected_m)) + drift_m2),
-            cells_m[:, :2],
-            unfound,
-            max(float(raster.values.sum() - unfound.sum()), 0.0),
-            found_m,
-            raster.cell_m * math.hypot(raster.columns, len(raster.values) / raster.columns),
-        )
+        if stuck or self._told_stuck or (plan and away_m < 2 * self._planner.reach_m(pose.position_m, sight)):
+            plan, self._told_stuck = plan * (not stuck), stuck
+            aims_m, zooms = (
+                np.reshape([each.point_m[:2] for each in plan], (-1, 2)),
+                np.array([each.zoom for each in plan]),
+            )
+            looks = Looks(
+                self.params.identity.id,
+                now_ns,
+                pose.position_m.round(),
+                aims_m.round(),
+                zooms.round(1),
+                stuck,
+            )
+            self.publish(topics.LOOKS, looks)

@@ -51,7 +51,9 @@ class Airframe(Settings):
 class Camera(Settings):
     width_px: int = Field(640, ge=16, le=16_384, description="Of the image.")
     height_px: int = Field(512, ge=16, le=16_384, description="Of the image.")
-    field_of_view_deg: float = Field(32.0, ge=2, le=120, description="Across the image's width.")
+    field_of_view_deg: float = Field(
+        32.0, ge=2, le=120, description="Across the image's width, at its widest."
+    )
     period_s: float = Field(0.4, ge=0.2, le=5, description="Between frames.")
     delay_s: float = Field(0.2, ge=0, le=3, description="From exposure to detections.")
     detection_probability: float = Field(0.9, gt=0, le=0.99, description="Of a near object, in one frame.")
@@ -60,6 +62,10 @@ class Camera(Settings):
     noise_px: float = Field(1.5, gt=0, le=100, description="Standard deviation of a detection.")
     min_depression_deg: float = Field(20.0, ge=5, le=60, description="Flatter rays are ignored.")
     slew_deg_per_s: float = Field(120.0, ge=1, le=1000, description="Of the gimbal, on each axis.")
+    max_zoom: float = Field(1.0, ge=1, le=40, description="Optical; 1 is a fixed lens.")
+    zoom_per_s: float = Field(
+        2.0, gt=1, le=100, description="The factor by which zoom can change in a second."
+    )
 
     @property
     def focal_px(self) -> float:
@@ -87,9 +93,17 @@ class Navigation(Settings):
 
 
 class ObjectKind(Settings):
+    label: Literal["person", "car", "van", "truck", "boat", "animal"] = Field(
+        "person", description="What reports call it."
+    )
     size_m: float = Field(1.0, gt=0, le=500, description="Typical width as the camera sees it.")
+    hidden_share: float = Field(
+        0.0, ge=0, le=0.9, description="The chance that cover hides it from any one of four sides."
+    )
     speed_mps: float = Field(0.7, gt=0, le=50, description="Typical speed when moving.")
     course_time_s: float = Field(30.0, gt=0, description="How long it keeps a course.")
     spell_s: float = Field(900.0, gt=0, description="How long it stays still, or stays moving.")
     lifetime_s: float = Field(14_400.0, gt=0, description="How long it stays in the area.")
-    turnover_s: float = Field(3600.0, gt=0, description="How long searched ground takes to fill again.")
+    turnover_s: float = Field(
+        3600.0, gt=0, description="How long searched ground takes to fill with lost movers."
+    )

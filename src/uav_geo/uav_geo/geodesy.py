@@ -43,8 +43,10 @@ class LocalFrame:
         longitude_deg, latitude_deg = self._projection.transform(east_m, north_m, direction="INVERSE")
         return latitude_deg, longitude_deg
 
+    @property
+    def crs(self) -> str:
+        return f"+proj=aeqd +datum=WGS84 +lat_0={self.latitude_deg:.12f} +lon_0={self.longitude_deg:.12f}"
+
     @cached_property
     def _projection(self) -> pyproj.Transformer:
-        return pyproj.Transformer.from_pipeline(
-            f"+proj=aeqd +ellps=WGS84 +lat_0={self.latitude_deg:.12f} +lon_0={self.longitude_deg:.12f}"
-        )
+        return pyproj.Transformer.from_pipeline(self.crs)

@@ -1,4 +1,4 @@
-"""Areas read from GeoJSON, and points written to it.
+"""Areas and named features read from GeoJSON, and features written to it.
 
 An area is the union of a file's polygons. Places in messages are features, counted from 1, because
 most programs write the whole file on one line.
@@ -7,7 +7,7 @@ most programs write the whole file on one line.
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from uav_core.errors import InputError
 from uav_core.textfile import MEGABYTE, read_text, stated_format
 from uav_geo.geodesy import LocalFrame
-from uav_geo.outlines import outline_polygon, polygons_in, positions_of
+from uav_geo.outlines import in_degrees, outline_polygon, polygons_in, positions_of
 
 MAX_BYTES = 32 * MEGABYTE
 MAX_VERTICES = 500_000
@@ -45,12 +45,19 @@ class GeoArea:
 
     def to_map(self, frame: LocalFrame) -> shapely.Polygon | shapely.MultiPolygon:
         """The area in metres east and north of the frame's origin, to the millimetre."""
-        parts = shapely.transform(
-            shapely.get_parts(shapely.segmentize(self.geometry, MAX_EDGE_DEG)),
-            lambda points: np.column_stack(frame.to_map(points[:, 1], points[:, 0])),
-        )
+        parts = shapely.get_parts(_to_map(self.geometry, frame))
         # Rounding joins the halves of an area that was cut at the antimeridian.
         return polygons_in(shapely.union_all(shapely.make_valid(parts), grid_size=0.001))
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    name: str  # empty if it has none
+    geometry: Any  # one point, line or polygon, in WGS84 (longitude, latitude)
+    properties: Mapping[str, Any]
+
+    def to_map(self, frame: LocalFrame) -> Any:
+        return _to_map(self.geometry, frame)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +66,7 @@ class _Shape:
     coordinates: Any
     place: str
     to_wgs84: pyproj.Transformer | None
+    properties: Any = None  # of its feature
 
 
 def read_area(path: Path) -> GeoArea:
@@ -99,20 +107,55 @@ def read_area(path: Path) -> GeoArea:
     return area
 
 
+def read_features(path: Path, notes: list[str]) -> list[Feature]:
+    """Each point, line and polygon of a GeoJSON file. Repairs are added to `notes`."""
+    features, vertices = [], 0
+    for shape in _shapes(_read_json(path), str(path), None, depth=0):
+        if shape.kind == "polygon":
+            geometry = outline_polygon(shape.coordinates, shape.to_wgs84, shape.place, notes)
+        elif shape.kind in KINDS.values():
+            positions = [shape.coordinates] if shape.kind == "marker" else shape.coordinates
+            degrees = in_degrees(positions_of(positions, shape.place), shape.to_wgs84, shape.place)
+            geometry = shapely.linestrings(degrees) if len(degrees) > 1 else shapely.points(degrees[0])
+        else:
+            continue
+        if (vertices := vertices + shapely.get_num_coordinates(geometry)) > MAX_VERTICES:
+            raise InputError(f"{path}: over the limit of {MAX_VERTICES:,} vertices. Simplify it.")
+        properties = shape.properties if isinstance(shape.properties, dict) else {}
+        features.append(Feature(_name(properties), geometry, properties))
+    return features
+
+
 def write_points(
     path: Path, frame: LocalFrame, points_m: NDArray[np.float64], properties: Sequence[Mapping[str, Any]]
 ) -> None:
-    """Write a FeatureCollection with a Point, to about a centimetre, for each of points_m (n, 2)."""
-    east_m, north_m = np.reshape(points_m, (len(properties), 2)).T
-    latitudes_deg, longitudes_deg = frame.to_geodetic(east_m, north_m)
-    positions = np.column_stack([longitudes_deg, latitudes_deg]).round(7).tolist()
+    """A Point for each of points_m (n, 2)."""
+    write_features(path, frame, shapely.points(np.reshape(points_m, (len(properties), 2))), properties)
+
+
+def write_features(
+    path: Path, frame: LocalFrame, shapes: Sequence[Any], properties: Sequence[Mapping[str, Any]]
+) -> None:
+    """Write a FeatureCollection, to about a centimetre, of shapely geometries in metres."""
+
+    def to_degrees(points_m: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.column_stack(frame.to_geodetic(points_m[:, 0], points_m[:, 1])[::-1]).round(7)
+
+    in_wgs84 = shapely.transform(shapely.orient_polygons(np.array(shapes, object)), to_degrees)
     features = [
-        {"type": "Feature", "geometry": {"type": "Point", "coordinates": position}, "properties": values}
-        for position, values in zip(positions, properties, strict=True)
+        {"type": "Feature", "geometry": shape.__geo_interface__, "properties": values}
+        for shape, values in zip(in_wgs84, properties, strict=True)
     ]
     # Unlike the json module, msgspec writes NaN as null, which every reader accepts.
     content = msgspec.json.encode({"type": "FeatureCollection", "features": features}, enc_hook=_from_numpy)
     path.write_bytes(msgspec.json.format(content) + b"\n")
+
+
+def _to_map(geometry: Any, frame: LocalFrame) -> Any:
+    return shapely.transform(
+        shapely.segmentize(geometry, MAX_EDGE_DEG),
+        lambda points: np.column_stack(frame.to_map(points[:, 1], points[:, 0])),
+    )
 
 
 def _from_numpy(value: Any) -> Any:
@@ -155,7 +198,8 @@ def _shapes(item: Any, place: str, to_wgs84: pyproj.Transformer | None, depth: i
         for geometry in _list(item, "geometries", place):
             yield from _shapes(geometry, place, to_wgs84, depth + 1)
     elif kind == "Feature" and item.get("geometry"):
-        yield from _shapes(item["geometry"], place, to_wgs84, depth + 1)
+        for shape in _shapes(item["geometry"], place, to_wgs84, depth + 1):
+            yield replace(shape, properties=item.get("properties"))
     elif kind != "Feature" and kind.removeprefix("Multi") not in KINDS:
         found = f"type {kind[:40]!r}" if "type" in item else "no 'type'"
         raise InputError(
@@ -180,10 +224,14 @@ def _list(item: dict[str, Any], member: str, place: str) -> list[Any]:
 
 def _title(feature: Any) -> str:
     properties = feature.get("properties") if isinstance(feature, dict) else None
-    if not isinstance(properties, dict):
-        return ""
-    title = properties.get("title") or properties.get("name") or properties.get("Name")
-    return f" ({str(title)[:40]!r})" if title else ""
+    title = _name(properties) if isinstance(properties, dict) else ""
+    return f" ({title[:40]!r})" if title else ""
+
+
+def _name(properties: Mapping[str, Any]) -> str:
+    by_key = {key.casefold(): value for key, value in properties.items()}
+    name = by_key.get("title") or by_key.get("name") or ""
+    return f"{name:g}" if isinstance(name, float) else str(name).strip()
 
 
 def _transformer(crs: Any, place: str) -> pyproj.Transformer:

@@ -28,7 +28,7 @@ def outline_polygon(
     rings: list[Any], to_wgs84: pyproj.Transformer | None, place: str, notes: list[str]
 ) -> shapely.Polygon | shapely.MultiPolygon:
     """The polygon of an outline and its holes, cut at the antimeridian. Repairs are added to `notes`."""
-    rings_deg = [_in_degrees(positions_of(ring, place), to_wgs84, place) for ring in rings]
+    rings_deg = [in_degrees(positions_of(ring, place), to_wgs84, place) for ring in rings]
     crosses_antimeridian = np.ptp(rings_deg[0][:, 0]) > 180
     if crosses_antimeridian:
         rings_deg = [np.column_stack([ring[:, 0] % 360, ring[:, 1]]) for ring in rings_deg]
@@ -72,7 +72,7 @@ def polygons_in(geometry: shapely.Geometry) -> shapely.Polygon | shapely.MultiPo
     return polygons[0] if len(polygons) == 1 else shapely.MultiPolygon(polygons)
 
 
-def _in_degrees(
+def in_degrees(
     positions: NDArray[np.float64], to_wgs84: pyproj.Transformer | None, place: str
 ) -> NDArray[np.float64]:
     degrees = np.column_stack(to_wgs84.transform(*positions.T)) if to_wgs84 else positions

@@ -1,5 +1,6 @@
 """Polygons as messages carry them: points (n, 2) and the index at which each ring ends."""
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
@@ -21,7 +22,11 @@ def split_rings(points_m: Array, ring_ends: Array) -> list[Array]:
 
 def from_rings(points_m: Array, ring_ends: Array) -> Any:
     """The ground inside an odd number of the rings."""
-    return reduce(shapely.symmetric_difference, map(shapely.Polygon, split_rings(points_m, ring_ends)))
+    return from_parts(split_rings(points_m, ring_ends))
+
+
+def from_parts(rings: Sequence[Array]) -> Any:
+    return reduce(shapely.symmetric_difference, map(shapely.Polygon, rings))
 
 
 def ring_edges(points_m: Array, ring_ends: Array) -> Array:

@@ -9,6 +9,8 @@ from uav_core.columns import Array
 from uav_core.errors import MessageError
 from uav_core.messages import Raster
 
+SIGHT_TOLERANCE_M = 1.0
+
 
 class Terrain:
     def __init__(self, raster: Raster) -> None:
@@ -18,6 +20,8 @@ class Terrain:
             raise MessageError("terrain needs at least 2 by 2 cells, each with a height")
         heights_m = raster.values.astype(np.float64).reshape(rows, -1)
         self.lowest_m, self.highest_m = float(heights_m.min()), float(heights_m.max())
+        rises_m = (np.abs(np.diff(heights_m, axis=axis)).max() for axis in (0, 1))
+        self.steepest = math.hypot(*rises_m) / raster.cell_m  # no slope is steeper
         first_centre_m = raster.corner_m + raster.cell_m / 2
         self._grid = heights_m, float(first_centre_m[0]), float(first_centre_m[1]), float(raster.cell_m)
 
@@ -38,6 +42,12 @@ class Terrain:
     def ranges_m(self, origin_m: Array, rays: Array) -> Array:
         """Distance along each downward unit ray (n, 3) to where it first meets the ground."""
         return _ranges(*self._grid, self.highest_m, origin_m, np.ascontiguousarray(rays))
+
+    def in_sight(self, origin_m: Array, points_m: Array) -> Array:
+        """Whether no other ground stands between an origin and each of the points (n, 3) on the ground."""
+        offsets_m = points_m - origin_m
+        away_m = np.linalg.norm(offsets_m, axis=1)
+        return np.asarray(self.ranges_m(origin_m, offsets_m / away_m[:, None]) > away_m - SIGHT_TOLERANCE_M)
 
 
 _GRID = "f8[:, ::1], f8, f8, f8"

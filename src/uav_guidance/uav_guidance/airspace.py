@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import shapely
 
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 from uav_core.messages import Mission, Pose
+from uav_geo.rings import from_rings
 
 MARGIN_S = 0.8  # of flight at cruise speed: GPS error and a late command, on top of every limit
 LEAST_MARGIN_M = 8.0
@@ -62,6 +64,17 @@ class Spacing:
     def lane_gap_m(self) -> float:
         """The distance between two homes that lets a third aircraft pass between their columns."""
         return 2 * (self.keep_out_m + self.margin_m)
+
+
+def working_space(mission: Mission, airframe: Airframe) -> Any:
+    """Where a task may lie: well inside the fence, and clear of the columns above the homes."""
+    spacing = Spacing.of(airframe, mission.separation_m)
+    base = shapely.MultiPoint(mission.homes_m[:, :2]).convex_hull.buffer(
+        spacing.keep_out_m + spacing.margin_m
+    )
+    space = from_rings(mission.fence_m, mission.fence_ring_ends).buffer(-spacing.task_room_m) - base
+    shapely.prepare(space)
+    return space
 
 
 def columns(mission: Mission, spacing: Spacing) -> Array:

@@ -1,5 +1,9 @@
 # The work, and the airspace in which to do it. Polygons are rings under the even-odd rule.
 
+uint8 PATTERN_LAWNMOWER=0
+uint8 PATTERN_LIKELIEST=1
+uint8 PATTERN_ADAPTIVE=2
+
 int64 id  # set by mission control, with the next three; a change in flight keeps it
 int64 revision
 int64 start_ns  # windows count from here
@@ -7,10 +11,15 @@ int64 map_id  # changes with the search map's grid
 float64[] area_m  # n x 2: that the search map covers
 int64[] area_ring_ends
 float64 expected_objects
+float64 moving_share  # of them
 float64 cell_m  # of the search map
+int64 prior_step  # cells on a side of the squares below
+uint8[] prior  # how unlikely each square is, in quarter octaves below the likeliest; empty if all alike
 float64 lane_spacing_m
 float64 leg_length_m  # lanes are cut into tasks no longer than this
-bool adaptive  # likely ground first
+uint8 pattern
+int64 area_order  # the row of the order that searches the whole area, or -1
+float64 search_goal  # the share of objects that an adaptive search must expect to have detected
 bool auction  # otherwise each aircraft takes the nearest free task
 float64 orbit_radius_m  # about a find
 float64 orbit_s
@@ -41,4 +50,12 @@ int64[] order_first_task  # set by mission control
 int64[] order_rings  # how many of the rings below are its own
 int64[] order_ring_ends
 float64[] order_points_m  # n x 2
+string place_names  # one a line; the columns below have a row for each
+int64[] place_kind  # 0 point, 1 line, 2 area, 3 segment, 4 zone, 5 count line, 6 road
+float64[] place_width_m  # of a road
+float64[] place_section_m  # the length of a road's sections
+int64[] place_parts  # how many of the lines or rings below are its own
+int64[] place_part_ends
+float64[] place_points_m  # n x 2
+string layers  # of the environment model, one a line
 int64 next_task  # set by mission control: the first task number not yet used

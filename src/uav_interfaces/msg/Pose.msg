@@ -8,3 +8,4 @@ float64 battery
 bool airborne
 float64 drift_m  # how far dead reckoning may have strayed; 0 with a GPS fix
 float64[2] wind_mps
+float64 zoom 1.0

@@ -10,3 +10,4 @@ float64[3] gimbal_rad  # roll and tilt (down is positive) from level, pan from t
 float64 battery  # 0 to 1
 bool airborne
 float64[2] wind_mps  # the autopilot's estimate
+float64 zoom 1.0  # of the camera; 1 is its widest

@@ -5,11 +5,12 @@ To share a new message, add a `Kind`, two topics and a row of SHARED. `Whole` ca
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from uav_core import topics
 from uav_core.component import Topic
-from uav_core.messages import Coverage, Tracks
+from uav_core.messages import Coverage, Report, Tracks
 from uav_links.gossip import Urgency
 from uav_links.ledger import Ledger
 from uav_links.packet import Lane, Record
@@ -18,6 +19,7 @@ from uav_links.payloads import ROWS, Kind, pack_rows, unpack_rows
 from uav_links.track_sharing import TrackSharing
 
 Changes = Iterable[tuple[int, bytes]]  # keys with their payloads; an empty payload deletes
+MAX_PARTS = 256  # of a report
 
 
 class Rows:
@@ -59,7 +61,7 @@ class GrowingRows(Rows):
 
 class Tiles(GrowingRows):
     def changes(self, message: Coverage) -> Changes:
-        keys = (message.epoch << 16 | message.tile).tolist()
+        keys = (message.epoch << 18 | message.side << 16 | message.tile).tolist()
         return zip(keys, pack_rows(self._kind, message), strict=True)
 
 
@@ -85,6 +87,25 @@ class Whole(Rows):
         return [message]
 
 
+class Reports(Whole):
+    """Whole messages that stand side by side, each under its own id, whichever boot told them."""
+
+    def __init__(self, kind: Kind, heard: Topic[Any]) -> None:
+        super().__init__(kind, heard)
+        self._slots: dict[int, int] = {}
+
+    def changes(self, message: Report) -> Changes:
+        slot = self._slots.setdefault(message.id, len(self._slots))
+        return enumerate(split_message(message), slot * MAX_PARTS)
+
+    def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
+        reports = []
+        for first in sorted({record.key - record.key % MAX_PARTS for record in news}):
+            records = takewhile(bool, (ledger.get(self._kind, first + part) for part in range(MAX_PARTS)))
+            reports.append(join_message(Report, [record.payload for record in records if record]))
+        return [report for report in reports if report]
+
+
 class Shared(NamedTuple):
     own: Topic[Any]
     heard: Topic[Any]
@@ -101,6 +122,11 @@ SHARED = {
     Kind.PROGRESS: Shared(topics.PROGRESS, topics.PEER_PROGRESS, GrowingRows, URGENT(0)),
     Kind.BIDS: Shared(topics.BIDS, topics.PEER_BIDS, Whole, URGENT(0.5)),
     Kind.MISSION: Shared(topics.ORDERED_MISSION, topics.MISSION, Whole, URGENT(1), True),
+    Kind.REPORT: Shared(topics.TOLD_REPORT, topics.REPORT, Reports, URGENT(2), True),
+    # Intentions are of no use late, and are not worth a repair.
+    Kind.LOOKS: Shared(topics.LOOKS, topics.PEER_LOOKS, Whole, BULK(-600)),
+    Kind.LOOK_REQUEST: Shared(topics.LOOK_REQUEST, topics.PEER_LOOK_REQUEST, Whole, BULK(-600)),
+    Kind.TALLY: Shared(topics.TALLIES, topics.PEER_TALLIES, Rows, BULK(5, gather_s=5)),
     Kind.SIGHTING: Shared(topics.SIGHTINGS, topics.PEER_SIGHTINGS, Rows, BULK(0)),
     Kind.TRACK: Shared(topics.LOCAL_TRACKS, topics.PEER_TRACKS, TrackRows, BULK(2)),
     # A tile changes with every frame while the camera is on it.

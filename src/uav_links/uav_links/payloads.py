@@ -9,7 +9,17 @@ import numpy as np
 
 from uav_core.columns import Array
 from uav_core.identity import COUNTER_MASK, track_id
-from uav_core.messages import Coverage, Goal, Neighbours, Pose, Progress, SafetyStatus, Sightings, Tracks
+from uav_core.messages import (
+    Coverage,
+    Goal,
+    Neighbours,
+    Pose,
+    Progress,
+    SafetyStatus,
+    Sightings,
+    Tallies,
+    Tracks,
+)
 
 
 class Kind(IntEnum):
@@ -21,6 +31,10 @@ class Kind(IntEnum):
     COMMANDS = 5
     RECEIPT = 6
     BIDS = 7
+    LOOKS = 8
+    LOOK_REQUEST = 9
+    REPORT = 10
+    TALLY = 11
 
 
 # Times are the low 32 bits of a count of milliseconds, so they must lie within 24 days of the reader's.
@@ -45,10 +59,19 @@ ROWS = {
         ("cholesky", "<f2", 10),
     ]),
     Kind.COVERAGE: np.dtype([
-        ("mission", "<u4"), ("epoch", "<u4"), ("tile", "<u2"), ("effort", "u1", (8, 8)),
+        ("mission", "<u4"), ("epoch", "<u4"), ("side", "u1"), ("tile", "<u2"), ("effort", "u1", 32),
+    ]),
+    Kind.TALLY: np.dtype([
+        ("survey", "<u4"), ("section", "<u2"), ("observed_s", "<f4"), ("vehicles", "<f4", 2),
+        ("present_s", "<f4", 2), ("travelled_m", "<f4", 2),
     ]),
 }  # fmt: skip
-MESSAGES: dict[Kind, Any] = {Kind.SIGHTING: Sightings, Kind.PROGRESS: Progress, Kind.COVERAGE: Coverage}
+MESSAGES: dict[Kind, Any] = {
+    Kind.SIGHTING: Sightings,
+    Kind.PROGRESS: Progress,
+    Kind.COVERAGE: Coverage,
+    Kind.TALLY: Tallies,
+}
 _LOWER = np.tril_indices(4)
 _HALF_MAX = 60_000.0
 
@@ -84,8 +107,12 @@ def unpack_beacons(beacons: Sequence[bytes], now_ns: int) -> Neighbours:
     return Neighbours(**_columns(beacons, BEACON, now_ns))
 
 
-def pack_rows(kind: Kind, message: Sightings | Progress | Coverage) -> list[bytes]:
-    return _rows({name: getattr(message, name) for name in ROWS[kind].names or ()}, ROWS[kind])
+def pack_rows(kind: Kind, message: Sightings | Progress | Coverage | Tallies) -> list[bytes]:
+    columns = {name: getattr(message, name) for name in ROWS[kind].names or ()}
+    if kind == Kind.COVERAGE:  # two cells a byte
+        pairs = np.minimum(columns["effort"], 15).reshape(-1, 32, 2)
+        columns["effort"] = pairs[..., 0] << 4 | pairs[..., 1]
+    return _rows(columns, ROWS[kind])
 
 
 def unpack_rows(kind: Kind, author: int, boot: int, payloads: Sequence[bytes], now_ns: int) -> Any:
@@ -93,7 +120,7 @@ def unpack_rows(kind: Kind, author: int, boot: int, payloads: Sequence[bytes], n
         return _unpack_tracks(author, boot, payloads, now_ns)
     columns = _columns(payloads, ROWS[kind], now_ns)
     if kind == Kind.COVERAGE:
-        columns["effort"] = columns["effort"].astype(np.uint8)
+        columns["effort"] = np.stack(np.divmod(columns["effort"], 16), -1).astype(np.uint8).reshape(-1, 8, 8)
     return MESSAGES[kind](author, boot, **columns)
 
 

@@ -1,10 +1,11 @@
 """From a pixel and the camera's pose to a place on the ground, with its covariance."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from uav_core.camera import Optics
+from uav_core.camera import FAINT_FALSE_ALARMS, FAINT_SHARE, Optics
 from uav_core.columns import Array
 from uav_core.equipment import Navigation
 from uav_core.messages import Scan
@@ -22,17 +23,22 @@ def locate(
     optics: Optics,
     navigation: Navigation,
     terrain: Terrain,
+    zoom: float = 1.0,
+    faint: Sequence[int] | Array = (),
 ) -> Scan:
     """Place pixels (n, 2) on the terrain, leaving out rays too flat to trust.
 
     A ray d of length t meets ground with normal n. An error e in the camera's position, or t times an error
     in its direction, moves that point by (I - d nᵀ / n·d) e, to first order. Biases count as noise.
     """
-    camera = optics.camera
-    rays = optics.rays(r_map_camera, pixels) if len(pixels) else np.empty((0, 3))
-    rays = rays[-rays[:, 2] >= math.sin(optics.min_depression_rad)]
+    camera, focal_px = optics.camera, zoom * optics.focal_px
+    rays = optics.rays(r_map_camera, pixels, zoom) if len(pixels) else np.empty((0, 3))
+    steep = -rays[:, 2] >= math.sin(optics.min_depression_rad)
+    rays = rays[steep]
     if not len(rays):
-        return Scan(stamp_ns, camera_m, r_map_camera, np.empty((0, 2)), np.empty((0, 2, 2)), np.empty(0))
+        return Scan(
+            stamp_ns, camera_m, r_map_camera, np.empty((0, 2)), np.empty((0, 2, 2)), np.empty(0), zoom=zoom
+        )
     ranges_m = np.maximum(terrain.ranges_m(camera_m, rays), 1.0)
     points_m = camera_m[:2] + ranges_m[:, None] * rays[:, :2]
     normals = terrain.normals(points_m)
@@ -42,12 +48,17 @@ def locate(
     across_m2 = navigation.gps_noise_m**2 + navigation.gps_bias_m**2
     up_m2 = navigation.height_noise_m**2 + navigation.height_bias_m**2
     attitude_rad = math.radians(math.hypot(navigation.attitude_noise_deg, navigation.attitude_bias_deg))
-    direction_rad2 = attitude_rad**2 + (camera.noise_px / optics.focal_px) ** 2
+    direction_rad2 = attitude_rad**2 + (camera.noise_px / focal_px) ** 2
     # Error along the ray vanishes on the ground, so the direction's error may be taken as spherical.
     errors_m2 = np.array([across_m2, across_m2, up_m2]) + direction_rad2 * ranges_m[:, None] ** 2
     covariance_m2 = (onto_ground * errors_m2[:, None]) @ onto_ground.transpose(0, 2, 1)
 
-    pixels_per_m2 = optics.focal_px**2 * incidence / (ranges_m**2 * (rays @ r_map_camera[:, 2]) ** 3)
+    pixels_per_m2 = focal_px**2 * incidence / (ranges_m**2 * (rays @ r_map_camera[:, 2]) ** 3)
     false_alarms = max(camera.false_alarms_per_frame, MIN_FALSE_ALARMS_PER_FRAME)
     clutter_density = false_alarms / (camera.width_px * camera.height_px) * pixels_per_m2
-    return Scan(stamp_ns, camera_m, r_map_camera, points_m, covariance_m2, clutter_density)
+    rows = np.flatnonzero(np.isin(np.flatnonzero(steep), faint)) if len(faint) else np.empty(0, np.int64)
+    # The tracker weighs each by the ordinary pD, so a faint one's lesser odds go into its clutter.
+    clutter_density[rows] *= FAINT_FALSE_ALARMS / (FAINT_SHARE * (1 - camera.detection_probability / 2))
+    return Scan(
+        stamp_ns, camera_m, r_map_camera, points_m, covariance_m2, clutter_density, zoom=zoom, faint=rows
+    )

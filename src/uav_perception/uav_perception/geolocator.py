@@ -58,21 +58,18 @@ class Geolocator(Component[GeolocatorParams]):
             frame = self._waiting.popleft()
             exposure = self._pose_at(frame.stamp_ns)
             if exposure is not None and self._terrain is not None:
+                camera_m, r_map_camera, zoom = exposure
+                models = self._optics, self.params.navigation, self._terrain
                 scan = locate(
-                    frame.stamp_ns,
-                    frame.pixels,
-                    *exposure,
-                    self._optics,
-                    self.params.navigation,
-                    self._terrain,
+                    frame.stamp_ns, frame.pixels, camera_m, r_map_camera, *models, zoom, frame.faint
                 )
                 self.publish(topics.SCAN, scan)
 
-    def _pose_at(self, stamp_ns: int) -> tuple[Array, Array] | None:
+    def _pose_at(self, stamp_ns: int) -> tuple[Array, Array, float] | None:
         after = self._poses[-1]
         for before in reversed(self._poses):
             if before.stamp_ns == stamp_ns:
-                return before.position_m, quat2mat(before.q_map_camera)
+                return before.position_m, quat2mat(before.q_map_camera), before.zoom
             if before.stamp_ns < stamp_ns:
                 gap_ns = after.stamp_ns - before.stamp_ns
                 share = (stamp_ns - before.stamp_ns) / gap_ns
@@ -81,8 +78,9 @@ class Geolocator(Component[GeolocatorParams]):
         return None
 
 
-def _between(before: Pose, after: Pose, share: float) -> tuple[Array, Array]:
+def _between(before: Pose, after: Pose, share: float) -> tuple[Array, Array, float]:
     # q and -q are one rotation: blend the pair that lie together. quat2mat normalises the result.
     q_after = after.q_map_camera * np.copysign(1.0, after.q_map_camera @ before.q_map_camera)
     position_m = (1 - share) * before.position_m + share * after.position_m
-    return position_m, quat2mat((1 - share) * before.q_map_camera + share * q_after)
+    zoom = (1 - share) * before.zoom + share * after.zoom
+    return position_m, quat2mat((1 - share) * before.q_map_camera + share * q_after), zoom

@@ -44,7 +44,9 @@ class PoseEstimator(Component[PoseParams]):
             east_m, north_m, _ = last.position_m + (last.velocity_mps + telemetry.velocity_mps) * step_s / 2
             drift_m = last.drift_m + DRIFT_MPS * step_s
         motion = sum(telemetry.velocity_mps.tolist() + telemetry.wind_mps.tolist())
-        if not math.isfinite(east_m + north_m + up_m + motion + roll_rad + tilt_rad + azimuth_rad):
+        if not math.isfinite(
+            east_m + north_m + up_m + motion + roll_rad + tilt_rad + azimuth_rad + telemetry.zoom
+        ):
             return  # Silence makes the safety filter stop commanding.
         self._last = pose = Pose(
             telemetry.stamp_ns,
@@ -55,5 +57,6 @@ class PoseEstimator(Component[PoseParams]):
             telemetry.airborne,
             drift_m,
             telemetry.wind_mps,
+            max(1.0, telemetry.zoom),
         )
         self.publish(topics.POSE, pose)

@@ -54,6 +54,8 @@ def show_summary(summary: Summary, out: Path) -> None:
         f"Found {summary.found} of {summary.objects}, with {summary.false_finds} false; "
         f"{summary.tasks_done} of {summary.tasks_total} tasks done; {summary.landed} aircraft landed.\n"
         f"Mean GOSPA {summary.gospa:.1f} m, {closest}{summary.fence_breaches} fence breaches.\n"
+        f"The map claims {summary.claimed_pod:.1%} detected, "
+        f"with {summary.unsearched_m2 / 1e4:.1f} ha not searched.\n"
         f"{summary.sim_s:.0f} s simulated in {summary.cpu_s:.1f} s of CPU.\n"
         f"Report: {(out / 'report.html').resolve()}",
         flush=True,

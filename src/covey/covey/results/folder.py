@@ -10,6 +10,7 @@ from uav_core.errors import InputError
 FILES = (
     "flight.mcap", "report.html", "summary.json", "finds.geojson",
     "aircraft.csv", "truth.csv", "tracks.csv", "params.yaml",
+    "search.geojson", "traffic.csv", "events.csv",
 )  # fmt: skip
 
 

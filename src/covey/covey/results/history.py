@@ -9,7 +9,23 @@ from uav_core import topics
 from uav_core.columns import Array
 from uav_core.component import Topic, to_ns
 from uav_core.identity import GROUND_ID
-from uav_core.messages import Alert, Finds, Goal, Mission, MissionStatus, Raster, Scan, Tracks, Truth
+from uav_core.messages import (
+    Alert,
+    Credences,
+    Finds,
+    Flows,
+    Goal,
+    LayerState,
+    LookReason,
+    Mission,
+    MissionStatus,
+    Report,
+    Scan,
+    Tracks,
+    Truth,
+    Unfound,
+    ZoneEvents,
+)
 from uav_links.packet import CARRIER_BYTES
 
 SECOND_NS = to_ns(1.0)
@@ -22,7 +38,15 @@ class History:
         self.truths: list[Truth] = []
         self.pictures: dict[int, Tracks] = {}  # by second
         self.scans: dict[tuple[int, int], Scan] = {}  # one for each second and aircraft
-        self.maps: list[Raster] = []
+        self.maps: list[Unfound] = []
+        self.last_map: Unfound | None = None
+        self.look_reasons: dict[tuple[int, int], LookReason] = {}  # by second and aircraft
+        self.reports: dict[int, Report] = {}  # each as last told
+        self.withdrawn_ns: dict[int, int] = {}
+        self.credences: dict[int, Credences] = {}  # by second
+        self.layers: dict[tuple[int, str], LayerState] = {}  # by second and name, on the ground
+        self.zone_events: list[ZoneEvents] = []
+        self.flows: Flows | None = None
         self.goals: defaultdict[int, list[Goal]] = defaultdict(list)  # changes of mode or task
         self.sent_bytes: defaultdict[int, Counter[int]] = defaultdict(Counter)  # by sender and time
         self.finds: Finds | None = None
@@ -61,7 +85,22 @@ class History:
                 goals.append(message)
         elif topic is topics.PICTURE:
             self.pictures[message.stamp_ns // SECOND_NS] = message
+        elif topic is topics.LOOK_REASON:
+            self.look_reasons[message.stamp_ns // SECOND_NS, machine] = message
+        elif topic is topics.TOLD_REPORT and message.withdrawn:
+            self.withdrawn_ns[message.id] = message.told_ns
+        elif topic is topics.TOLD_REPORT:
+            self.reports[message.id] = message
+        elif topic is topics.CREDENCES:
+            self.credences[message.stamp_ns // SECOND_NS] = message
+        elif topic is topics.LAYER_STATE and machine == GROUND_ID:
+            self.layers[message.stamp_ns // SECOND_NS, message.layer] = message
+        elif topic is topics.ZONE_EVENTS:
+            self.zone_events.append(message)
+        elif topic is topics.FLOWS:
+            self.flows = message
         elif topic is topics.PICTURE_MAP:
+            self.last_map = message
             if not self.maps or message.stamp_ns - self.maps[-1].stamp_ns >= self._map_period_ns:
                 self.maps.append(message)
         elif topic is topics.FINDS and machine == GROUND_ID:

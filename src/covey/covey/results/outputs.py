@@ -12,10 +12,11 @@ import numpy as np
 from covey.results.history import History
 from covey.results.report import write_report
 from covey.results.scores import Scores, Summary
+from covey.results.survey import EVENT_COLUMNS, TRAFFIC_COLUMNS, event_rows, traffic_rows, write_rows
 from uav_core.columns import Array
 from uav_core.identity import track_author, track_label
 from uav_geo.geodesy import LocalFrame
-from uav_geo.geojson import write_points
+from uav_geo.geojson import write_features, write_points
 
 
 def write_outputs(history: History, cpu_s: float, failure: str | None, out: Path) -> Summary:
@@ -32,6 +33,9 @@ def write_outputs(history: History, cpu_s: float, failure: str | None, out: Path
     )
     _write_table(out / "tracks.csv", "xy", ((float(s), p.id, p.mean[:, :2]) for s, _, p in seconds if p))
     _write_finds(history, out / "finds.geojson")
+    _write_search(scores, out / "search.geojson")
+    write_rows(out / "traffic.csv", TRAFFIC_COLUMNS, traffic_rows(history))
+    write_rows(out / "events.csv", EVENT_COLUMNS, event_rows(history))
     write_report(scores, summary, out / "report.html")
     return summary
 
@@ -47,7 +51,7 @@ def _write_table(path: Path, axes: str, frames: Iterable[tuple[float, Array, Arr
 
 
 def _write_finds(history: History, path: Path) -> None:
-    finds, origin = history.finds, history.plan.world.origin
+    finds = history.finds
     properties: list[dict[str, Any]] = []
     if finds:
         for row, find in enumerate(finds.id.tolist()):
@@ -62,5 +66,18 @@ def _write_finds(history: History, path: Path) -> None:
                 "y": north_m,
                 "sigma_m": round(finds.sigma_m[row], 1),
             })  # fmt: skip
-    frame = LocalFrame(origin.latitude_deg, origin.longitude_deg)
-    write_points(path, frame, finds.position_m if finds else np.empty((0, 2)), properties)
+    write_points(path, _frame(history), finds.position_m if finds else np.empty((0, 2)), properties)
+
+
+def _write_search(scores: Scores, path: Path) -> None:
+    searched, gaps = scores.searched, scores.searched.unsearched.geoms
+    properties: list[dict[str, Any]] = [
+        {"title": s.name, "pod": s.pod, "unfound": s.unfound} for s in searched.segments
+    ]
+    properties += [{"title": "not searched", "area_m2": round(gap.area)} for gap in gaps]
+    write_features(path, _frame(scores.history), [*searched.shapes, *gaps], properties)
+
+
+def _frame(history: History) -> LocalFrame:
+    origin = history.plan.world.origin
+    return LocalFrame(origin.latitude_deg, origin.longitude_deg)

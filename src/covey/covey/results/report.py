@@ -2,22 +2,26 @@
 
 import base64
 import math
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from covey.results.explanations import activity_counts, look_at, reason_shares, report_rows
 from covey.results.history import SECOND_NS, History
 from covey.results.pages import PAGE, fill_page
 from covey.results.scores import Scores, Summary
+from covey.results.survey import event_rows, traffic_rows
 from covey_sim.world import STEP_NS
 from mission_control.orders import Kind
-from mot_tracker.nodes.models import search_map_of
+from mot_tracker.prior import prior_of
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.identity import track_author, track_label
-from uav_core.messages import Raster, Tracks
+from uav_core.messages import Figure, Raster, Tracks, Unfound
+from uav_core.places import places_of
 from uav_geo.rings import split_rings
 from uav_geo.terrain import Terrain
 
@@ -36,10 +40,10 @@ def write_report(scores: Scores, summary: Summary, path: Path) -> None:
 def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
     history, plan = scores.history, scores.history.plan
     mission, seconds = history.mission, history.each_second()
-    marks = len(seconds) * (2 * summary.objects + 4 * len(mission.aircraft))
+    marks = len(seconds) * (2 * summary.objects + 10 * len(mission.aircraft))
     stride = max(math.ceil(len(seconds) / MAX_FRAMES), math.ceil(marks / MAX_MARKS), 1)
-    optics, terrain = Optics(plan.world.camera, plan.world.object_size_m), Terrain(plan.world.terrain)
-    prior = search_map_of(mission, plan.scenario.objects.kind).prior.ravel()
+    optics, terrain = Optics(plan.world.camera, plan.world.objects.size_m), Terrain(plan.world.terrain)
+    prior = prior_of(mission)[1].ravel()
     frames = [
         {
             "time": second,
@@ -47,6 +51,7 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
             "footprints": [
                 _footprint(history, second, each, optics, terrain) for each in plan.world.aircraft
             ],
+            "looks": [look_at(history, second, each) for each in plan.world.aircraft],
             "objects": _rounded(truth.objects_m),
             "obstacles": _rounded(history.obstacles.get(second, [])),
             "tracks": _ellipses(picture) if picture else [],
@@ -62,8 +67,21 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
         "area": [_rounded(ring) for ring in split_rings(mission.area_m, mission.area_ring_ends)],
         "fence": [_rounded(ring) for ring in split_rings(mission.fence_m, mission.fence_ring_ends)],
         "terrain": _image(plan.world.terrain, (plan.world.terrain.values - terrain.lowest_m) / relief_m),
-        # Shown is the share of the prior's densest cell that is still unfound.
-        "maps": [_image(each, each.values / prior.max()) for each in history.maps],
+        # Against the prior's densest cell. The root keeps less likely ground visible.
+        "maps": [_image(each, np.sqrt(each.values / prior.max())) for each in history.maps],
+        "places": [
+            {
+                "name": each.name,
+                "parts": list(map(_rounded, each.parts)),
+                "closed": each.kind.figure == Figure.AREA,
+            }
+            for each in places_of(mission)
+        ],
+        "reasons": reason_shares(history),
+        "reports": report_rows(history),
+        "activity": activity_counts(history, stride),
+        "traffic": traffic_rows(history),
+        "events": [[*key, count] for key, count in Counter(row[1::2] for row in event_rows(history)).items()],
         "frames": frames,
         "tasks": {str(task.id): task.order.kind.name.lower() for task in scores.tasks},
         "work": [
@@ -77,10 +95,7 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
         ],
         "finds": _finds(scores),
         "series": _series(scores, stride),
-        "searched": [
-            [each.stamp_ns / 1e9, _rounded(100 * (1 - each.values.sum() / prior.sum()))]
-            for each in history.maps
-        ],
+        "searched": [[each.stamp_ns / 1e9, _rounded(100 * each.detected_share)] for each in history.maps],
     }
 
 
@@ -95,7 +110,7 @@ def _footprint(history: History, second: int, aircraft: int, optics: Optics, ter
     if scan is None:
         return None
     ground_m = terrain.height_m(*scan.camera_m[:2])
-    return _rounded(optics.footprint_m(scan.camera_m, scan.r_map_camera, ground_m))
+    return _rounded(optics.footprint_m(scan.camera_m, scan.r_map_camera, ground_m, scan.zoom))
 
 
 def _ellipses(tracks: Tracks) -> list[Any]:
@@ -107,7 +122,7 @@ def _ellipses(tracks: Tracks) -> list[Any]:
     )
 
 
-def _image(raster: Raster, shares: Array) -> dict[str, Any]:
+def _image(raster: Raster | Unfound, shares: Array) -> dict[str, Any]:
     pixels = shares.reshape(-1, raster.columns)
     step = math.ceil(max(pixels.shape) / MAX_IMAGE_SIDE)
     pixels = (255 * pixels[step // 2 :: step, step // 2 :: step].clip(0, 1)).astype(np.uint8)

@@ -9,6 +9,7 @@ import shapely
 from scipy.optimize import linear_sum_assignment
 
 from covey.results.history import History
+from covey.results.search import Segment, searched
 from covey.results.work import tasks_done
 from covey_sim.ingredients import STEP_S
 from covey_sim.world import STEP_NS
@@ -45,6 +46,9 @@ class Summary:
     radio_bytes_per_s: float
     formation_rms_m: float | None
     landed: int
+    claimed_pod: float
+    segments: list[Segment]
+    unsearched_m2: float
     notes: list[str]
     alerts: list[str]
     failure: str | None
@@ -73,6 +77,7 @@ class Scores:
         self.found_objects = self._match_finds()  # by the row of the find
         self.tasks = mission_tasks(history.mission, self._plan.world.airframe)
         self.tasks += find_tasks(history.mission, history.finds) if history.finds else []
+        self.searched = searched(history.mission, history.last_map)
 
     @property
     def _cutoff_m(self) -> float:
@@ -110,6 +115,11 @@ class Scores:
             ),
             formation_rms_m=None,
             landed=int((whole & airborne.any(axis=0) & ~airborne[-1:].any(axis=0)).sum()),
+            claimed_pod=math.floor(1000 * history.last_map.detected_share) / 1000
+            if history.last_map
+            else 0.0,
+            segments=self.searched.segments,
+            unsearched_m2=round(self.searched.unsearched.area),
             notes=plan.notes,
             alerts=[f"{alert.stamp_ns / 1e9:.0f} s: {alert.text}" for alert in alerts],
             failure=failure,

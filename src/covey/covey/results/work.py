@@ -10,9 +10,10 @@ from covey.results.history import History
 from covey_sim.ingredients import STEP_S
 from covey_sim.world import STEP_NS
 from mission_control.orders import Kind
-from mission_control.tasks import Task, reach_m, working_space
+from mission_control.tasks import Task, is_roamed, reach_m
+from uav_core.camera import Optics
 from uav_core.columns import Array
-from uav_guidance.airspace import Spacing
+from uav_guidance.airspace import Spacing, working_space
 from uav_guidance.paths import FlightPath
 
 GPS_ALLOWANCE_M = 10.0  # an aircraft judges its arrival by GPS; we judge it by the truth
@@ -32,7 +33,9 @@ def tasks_done(history: History, tasks: list[Task], flown_m: Array, found: dict[
             claimed[goal.task] += [(step, row) for step in range(first, last + 1)]
     space, count = working_space(history.mission, history.plan.world.airframe), 0
     for task in tasks:
-        if task.id in reported and claimed[task.id]:
+        if task.id in reported and is_roamed(task, history.mission):
+            count += _overlooked(history, task, flown_m)
+        elif task.id in reported and claimed[task.id]:
             steps_claimed, rows = np.array(claimed[task.id]).T
             path_m = np.nan_to_num(flown_m[steps_claimed, rows, :2], nan=1e9)
             if task.is_line:
@@ -52,6 +55,23 @@ def _covered(history: History, task: Task, path_m: Array, space: shapely.Geometr
     for each in world.obstacles:
         wanted_m = wanted_m[np.hypot(*(wanted_m - each[:2]).T) > each.radius_m + each.loop_m + room_m]
     return bool((KDTree(path_m).query(wanted_m)[0] < near_m).all())
+
+
+def _overlooked(history: History, task: Task, flown_m: Array) -> bool:
+    """A leg of an adaptive search: nine tenths of it has been within the range of some aircraft's camera."""
+    world, line_m = (
+        history.plan.world,
+        FlightPath.through(task.stretch_m(*task.span)).sample(history.mission.cell_m)[:, :2],
+    )
+    optics, ground_m = Optics(world.camera, world.objects.size_m), float(world.terrain.values.min())
+    within = np.zeros(len(line_m), np.bool_)
+    for east_m, north_m, up_m in flown_m[:: round(2 / STEP_S)].transpose(1, 2, 0):
+        reach = np.minimum(
+            (up_m - ground_m) / np.tan(optics.min_depression_rad),
+            1.5 * optics.half_range_m * world.camera.max_zoom,
+        )
+        within |= (np.hypot(east_m - line_m[:, :1], north_m - line_m[:, 1:]) < reach).any(axis=1)
+    return bool(within.mean() >= 0.9)
 
 
 def _attended(history: History, task: Task, path_m: Array, steps: Array, thing: int | None) -> bool:

@@ -22,7 +22,7 @@ from uav_core import topics
 from uav_core.columns import unflatten
 from uav_core.component import Service, Topic
 from uav_core.identity import GROUND_ID
-from uav_core.messages import StepAck, Verdict
+from uav_core.messages import StepAck
 from uav_core.ros import ports
 
 START_PATIENCE_S = 300.0  # allows for compiling kernels on a slow machine
@@ -55,11 +55,11 @@ class RosWorld:
                 if output.logged:
                     hear = partial(simulation.hear, machine, output)
                     self._taps.append(ports.subscription(self._node, output, hear, namespace))
-        self._clients = {
+        self._clients: dict[Service[Any, Any], Any] = {
             service: self._node.create_client(
                 ports.service_type(service), f"/{namespace_of(GROUND_ID)}/{service.name}"
             )
-            for service in (topics.SUBMIT_MISSION, topics.SEND_COMMAND)
+            for service in (topics.SUBMIT_MISSION, topics.SEND_COMMAND, topics.SUBMIT_REPORT)
         }
         self._call: Any = None
 
@@ -107,7 +107,7 @@ class RosWorld:
                 self._simulation.failure = f"Nothing was heard from {silent} for {patience_s:g} s."
             self._clock_executor.spin_once(REPEAT_S)
 
-    def _ask(self, service: Service[Any, Verdict], message: Any) -> Verdict | None:
+    def _ask[R](self, service: Service[Any, R], message: Any) -> R | None:
         """The answer to our last call, if it has come; otherwise call, unless one is under way."""
         if self._call is None:
             request = ports.service_type(service).Request
@@ -115,7 +115,7 @@ class RosWorld:
         if not self._call.done():
             return None
         answered, self._call = self._call, None
-        return unflatten(Verdict, answered.result().reply)
+        return unflatten(service.reply, answered.result().reply)
 
 
 def run_world(plan: Plan, out: Path, on_progress: OnProgress | None = None) -> Summary:

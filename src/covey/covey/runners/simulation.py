@@ -16,7 +16,7 @@ from covey.results.outputs import write_outputs
 from covey.results.scores import Scores, Summary
 from covey.runners.operator import Operator
 from covey.scenario.loading import Plan
-from covey.scenario.work import COMMANDS
+from covey.scenario.work import FAULTS
 from covey.wiring import namespace_of
 from covey_sim.world import Delivery, World
 from uav_core import topics
@@ -39,7 +39,7 @@ class Simulation:
         self._log = FlightLog(out / "flight.mcap", plan) if out else None
         self._end_ns = to_ns(plan.scenario.duration_s)
         self.operator = Operator(plan)
-        self._faults = [each for each in plan.scenario.events if each.do not in (*COMMANDS, "change")]
+        self._faults = [each for each in plan.scenario.events if each.do in FAULTS]
         self._faults.sort(key=lambda event: event.at_s)
         # The fleet may yet be wanted until then.
         windows_s = [each.order_earliest_s.max() for each in (plan.mission, *plan.changes.values())]

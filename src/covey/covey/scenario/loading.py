@@ -9,24 +9,28 @@ from typing import Any
 import numpy as np
 import shapely
 
+from covey.scenario.population import Population
+from covey.scenario.reports import report_of
 from covey.scenario.schema import CONFIG, Fleet, Scenario
 from covey.scenario.site import Site, locate_site
 from covey.scenario.work import COMMANDS, MAX_CAPABILITIES, KeepOut, TaskSettings, bits, plain
 from covey_sim.environment import make_terrain
 from covey_sim.ingredients import WorldSetup
-from covey_sim.objects import generate_paths
 from covey_sim.obstacles import scatter
 from mission_control import planning
 from mission_control.checks import Problem, check_mission, least_separation_m
 from mission_control.orders import Kind, Order, order_columns
 from mission_control.tasks import numbered
+from mot_tracker.map_grid import Grid
+from mot_tracker.prior import prior_columns
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.config import Places, load_config
 from uav_core.config_problems import did_you_mean
 from uav_core.errors import InputError
 from uav_core.identity import GROUND_ID
-from uav_core.messages import Mission
+from uav_core.messages import Mission, Pattern, Report
+from uav_core.places import PlaceKind, place_columns
 from uav_geo.rings import split_rings, to_rings
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import Spacing, stack_levels
@@ -44,6 +48,8 @@ class Plan:
     notes: list[str]  # what was left out or assumed
     input_files: list[Path]
     changes: dict[int, Mission]  # by the index of their event
+    reports: dict[int, Report]  # likewise
+    team_reports: list[Report]
 
 
 def scenario_path(scenario: str) -> Path:
@@ -64,11 +70,11 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     fleet, wanted, objects = scenario.fleet, scenario.mission, scenario.objects
     ids = [each.id for each in fleet.aircraft] or list(range(1, (fleet.count or DEFAULT_FLEET_SIZE) + 1))
     optics = Optics(fleet.camera, objects.kind.size_m)
-    steered = scenario.pointing.policy != "fixed"
-    lane_m = scenario.search.lane_spacing_m or planning.lane_spacing_m(optics, wanted.height_m, steered)
+    fixed_rad = math.radians(scenario.pointing.tilt_deg) if scenario.pointing.policy == "fixed" else None
+    lane_m = scenario.search.lane_spacing_m or planning.lane_spacing_m(optics, wanted.height_m, fixed_rad)
     swept_m2 = len(ids) * fleet.airframe.cruise_speed_mps * lane_m * scenario.search.revisit_s
     for index, event in enumerate(scenario.events):
-        known = ids if event.do in (*COMMANDS, "crash") else [*ids, GROUND_ID]
+        known = ids if event.do in (*COMMANDS, "crash", "gimbal_stuck") else [*ids, GROUND_ID]
         if strangers := set(event.aircraft) - set(known):
             raise InputError(
                 f"{places.of(f'events.{index}')}: aircraft {min(strangers)} is not in the fleet. Correct it."
@@ -80,6 +86,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     homes_m = _homes_m(fleet, len(ids), site, spacing)
     shorthand = [TaskSettings(kind="visit", points=(place,)) for place in wanted.visits]
     shorthand += [TaskSettings(kind="orbit", points=(place,)) for place in wanted.orbits]
+    shorthand += _road_tasks(scenario, site, places)
     every_task = [*shorthand, *wanted.tasks, *(task for event in scenario.events for task in event.tasks)]
     places_m = np.vstack([homes_m, *(np.reshape(task.points, (-1, 2)) for task in every_task)])
     widest_m = max([lane_m / 2, wanted.orbit_radius_m, *(t.radius_m or t.width_m / 2 for t in every_task)])
@@ -107,6 +114,8 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         return columns | {"fence_m": corners_m.round(1), "fence_ring_ends": ring_ends}
 
     area_m, area_ring_ends = to_rings(site.area)
+    cell_m = planning.cell_m(optics, wanted.height_m, site.area)
+    population = Population(scenario, places, site, Grid.covering(area_m, cell_m), seed)
     mission = Mission(
         id=0,
         revision=0,
@@ -114,11 +123,15 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         map_id=0,
         area_m=area_m,
         area_ring_ends=area_ring_ends,
-        expected_objects=wanted.expected_objects or max(objects.count, 1),
-        cell_m=planning.cell_m(optics, wanted.height_m, site.area),
+        expected_objects=wanted.expected_objects or population.expected_objects,
+        moving_share=1.0 if objects.flow_per_h else objects.moving_share,
+        cell_m=cell_m,
+        **prior_columns(population.believed),
         lane_spacing_m=lane_m,
         leg_length_m=planning.leg_length_m(fleet.airframe),
-        adaptive=scenario.search.pattern == "adaptive",
+        pattern=Pattern[scenario.search.pattern.upper()],
+        area_order=0 if wanted.search_area else -1,
+        search_goal=scenario.search.goal,
         auction=wanted.allocation == "auction",
         orbit_radius_m=wanted.orbit_radius_m,
         orbit_s=wanted.orbit_s,
@@ -134,28 +147,39 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
             [bits(each.capabilities, capabilities) for each in fleet.aircraft] or [0] * len(ids)
         ),
         capability_names="\n".join(capabilities),
+        **place_columns(site.gazetteer.places),
+        layers="\n".join(wanted.layers),
         next_task=0,
         **work(wanted.tasks, ()),
     )
     _check_flyable(mission, scenario, terrain, places, None)
     changes = {
-        index: replace(mission, **work(event.tasks, event.keep_outs))
+        index: replace(
+            mission,
+            **work(event.tasks, event.keep_outs),
+            layers="\n".join(wanted.layers if event.layers is None else event.layers),
+        )
         for index, event in enumerate(scenario.events)
         if event.do == "change"
     }
     for index, changed in changes.items():
         _check_flyable(changed, scenario, terrain, places, f"events.{index}")
 
-    paths = site.paths or generate_paths(
-        objects.kind, objects.count, objects.moving_share, site.area, scenario.duration_s, seed
-    )
     obstacles = scatter(scenario.obstacles, site.area, homes_m, fleet.airframe, spacing.lane_gap_m, seed)
     world = WorldSetup(
         seed, site.origin, raster, scenario.wind, scenario.radio, ids, mission.homes_m,
-        fleet.airframe, fleet.camera, fleet.navigation, objects.kind.size_m, paths, site.area,
+        fleet.airframe, fleet.camera, fleet.navigation, objects.kind, population.paths, site.area,
         obstacles, fleet.range_sensor, scenario.gps_outages, fleet.swap_s,
     )  # fmt: skip
-    return Plan(path.stem, scenario, world, numbered(mission, None), site.notes, [path, *site.files], changes)
+    reports = {
+        index: report_of(event, places.of(f"events.{index}"), mission, objects.kind)
+        for index, event in enumerate(scenario.events)
+        if event.do == "report"
+    }
+    files, teams = [path, *site.files, *population.files], population.team_reports
+    return Plan(
+        path.stem, scenario, world, numbered(mission, None), site.notes, files, changes, reports, teams
+    )
 
 
 def _check_flyable(
@@ -166,6 +190,22 @@ def _check_flyable(
     if problems := problems or [Problem(*p) for p in airspace_problems(mission, airframe, terrain.highest_m)]:
         keys = [key or f"{'fleet' if part == 'aircraft' else 'mission'}.{part}" for part, _ in problems]
         raise InputError(*(f"{places.of(k)}: {k}: {p.text}" for k, p in zip(keys, problems, strict=True)))
+
+
+def _road_tasks(scenario: Scenario, site: Site, places: Places) -> list[TaskSettings]:
+    if not scenario.mission.survey_roads:
+        return []
+    roads = [place for place in site.gazetteer.places if place.kind == PlaceKind.ROAD]
+    if not roads:
+        raise InputError(
+            f"{places.of('mission.survey_roads')}: there is no road to survey. Add one to mission.places."
+        )
+    laps = int(not scenario.search.repeat)
+    return [
+        TaskSettings(kind="line", name=road.name, points=road.parts[0][::way].tolist(), laps=laps)
+        for road in roads
+        for way in (1, -1)
+    ]
 
 
 def _capabilities(fleet: Fleet, tasks: Sequence[TaskSettings], places: Places) -> list[str]:
@@ -207,5 +247,12 @@ def _check_settings(scenario: Scenario, places: Places) -> None:
             f"{places.of('wind.speed_mps')}: wind.speed_mps is {scenario.wind.speed_mps:g}, above the "
             f"airframe's max_wind_mps ({fleet.airframe.max_wind_mps:g}). Lower it, or change the airframe."
         )
+    told_s = [event.at_s for event in scenario.events if event.do == "report"]
+    for index, event in enumerate(scenario.events):
+        if event.report and not (event.report <= len(told_s) and told_s[event.report - 1] < event.at_s):
+            problems.append(
+                f"{places.of(f'events.{index}')}: report {event.report} has not been told by then. "
+                "Count the events that are reports, from 1."
+            )
     if problems:
         raise InputError(*problems)

@@ -5,12 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from covey.scenario.places import PlaceSettings
+from covey.scenario.prior import Prior
 from covey.scenario.work import MAX_DISTANCE_M, Event, KeepOut, Position, TaskSettings
 from covey_sim.environment import GpsOutage, Hills, Wind
 from covey_sim.obstacles import ObstacleField
 from covey_sim.radio import Radio
 from mot_tracker.nodes.settings import Tracking
-from sensor_mgmt.sensor_manager import Pointing
+from sensor_mgmt.environment.node import SHIPPED
+from sensor_mgmt.settings import Pointing
 from uav_core.config import Preset, Settings
 from uav_core.equipment import Airframe, Camera, Navigation, ObjectKind, Origin
 from uav_core.identity import MAX_AIRCRAFT_ID
@@ -49,6 +52,11 @@ class ObjectSource(Settings):
     kind: Annotated[ObjectKind, Preset(CONFIG / "objects")] = ObjectKind()
     count: int = Field(10, ge=0, le=MAX_OBJECTS, description="Generated, if there is no file.")
     moving_share: float = Field(0.3, ge=0, le=1, description="Of generated objects.")
+    flow_per_h: float = Field(
+        0.0, ge=0, le=10_000, description="In place of `count`: vehicles each way on each road."
+    )
+    beacon_share: float = Field(0.0, ge=0, le=1, description="Of objects, that report themselves every 30 s.")
+    prior: Prior | None = Field(None, description="Where they really start, if not as `search.prior` says.")
     file: str | None = Field(None, description="Recorded tracks (CSV or GPX) to replay instead.")
 
 
@@ -77,10 +85,17 @@ class MissionSettings(Settings):
         description="At least, and by default, 10 for multirotors and 30 for fixed-wings.",
     )
     keep_outs: tuple[KeepOut, ...] = Field((), max_length=200, description="A list of `{points, radius_m}`.")
+    places: tuple[PlaceSettings, ...] = Field(
+        (), max_length=500, description="A list of [named places](search.md#places)."
+    )
+    layers: tuple[str, ...] = Field(
+        tuple(SHIPPED), description="Of the [environment model](environment.md), from the lowest."
+    )
     allocation: Literal["auction", "nearest"] = Field(
         "auction", description="How the fleet shares out tasks."
     )
     search_area: bool = Field(True, description="Search all of the area, beside any other tasks.")
+    survey_roads: bool = Field(False, description="Fly each road both ways, and measure its traffic.")
     tasks: tuple[TaskSettings, ...] = Field((), description="A list of [tasks](tasks.md#tasks).")
     visits: tuple[Position, ...] = Field((), description="Places to fly over and look at.")
     orbits: tuple[Position, ...] = Field((), description="Places to circle and watch.")
@@ -92,10 +107,21 @@ class MissionSettings(Settings):
 
 
 class Search(Settings):
-    pattern: Literal["adaptive", "lawnmower"] = Field(
-        "adaptive", description="Likely ground first, or only the shortest flight."
+    pattern: Literal["adaptive", "likeliest", "lawnmower"] = Field(
+        "adaptive",
+        description="Wherever most is to be seen; lanes, likeliest first; or lanes by the shortest flight.",
     )
-    repeat: bool = Field(False, description="Search again and again, until the battery or the run ends.")
+    goal: float = Field(
+        0.99, gt=0, lt=1, description="The share of objects that an adaptive search must expect to detect."
+    )
+    prior: Prior = Prior()
+    ground_tracks: tuple[str, ...] = Field(
+        (), max_length=100, description="GPX or CSV files of ground that teams have searched."
+    )
+    sweep_width_m: float = Field(30.0, ge=1, le=1000, description="Of those teams.")
+    repeat: bool = Field(
+        False, description="Search or survey again and again, until the battery or the run ends."
+    )
     lane_spacing_m: float | None = Field(None, ge=5, description="By default, from the camera's reach.")
     revisit_s: float = Field(
         300.0, gt=0, description="With `objects.file` and no area, watch what can be swept in this time."

@@ -1,4 +1,4 @@
-"""Where a scenario takes place. It moves to the user's area, fence or recorded tracks, in that order."""
+"""Where a scenario takes place: at the user's area, fence, recorded tracks or places, in that order."""
 
 import math
 from dataclasses import dataclass
@@ -8,18 +8,22 @@ from typing import Any
 import numpy as np
 import shapely
 
+from covey.scenario.places import Gazetteer, read_places
 from covey.scenario.schema import MAX_OBJECTS, Scenario
 from covey.scenario.work import MAX_DISTANCE_M
 from uav_core.config import Places
 from uav_core.equipment import ObjectKind, Origin
 from uav_core.errors import InputError
+from uav_core.places import PlaceKind
 from uav_geo.busiest import busiest_square
 from uav_geo.geodesy import LocalFrame
 from uav_geo.geojson import GeoArea, read_area
 from uav_geo.recordings import ObjectPath, Recording, read_recording
+from uav_geo.rings import from_parts
 
 OUTLINE_TOLERANCE_M = 0.2  # finer detail would only cost radio time
 RECORDING_MARGIN_M = 100.0
+VERGE_M = 40.0  # beside a road, where the area is made from it
 TOO_FAST_SHARE = 4.0  # of the typical speed of the kind looked for
 
 
@@ -31,6 +35,8 @@ class Site:
     paths: list[ObjectPath] | None  # None if objects are to be generated
     notes: list[str]
     files: list[Path]
+    gazetteer: Gazetteer
+    frame: LocalFrame
 
 
 def locate_site(scenario: Scenario, places: Places, watch_side_m: float) -> Site:
@@ -55,6 +61,9 @@ def locate_site(scenario: Scenario, places: Places, watch_side_m: float) -> Site
         frame, paths, area = _busiest_region(recording, frame, watch_side_m, scenario.duration_s, notes)
     elif recording:
         paths = recording.paths(frame)
+    gazetteer, frame = read_places(scenario.mission.places, places, frame, not (files or recording))
+    if not area and not recording:
+        area = _area_of(gazetteer, scenario.mission.survey_roads)
     if not area:
         half_m = np.array(scenario.mission.size_m) / 2
         area = fence if recording else shapely.box(*-half_m, *half_m)
@@ -62,9 +71,20 @@ def locate_site(scenario: Scenario, places: Places, watch_side_m: float) -> Site
         paths = _those_watched(paths, area, scenario.duration_s, recording, places.of("objects.file"), notes)
         notes += _speed_notes(paths, scenario.objects.kind)
     position = {"latitude_deg": frame.latitude_deg, "longitude_deg": frame.longitude_deg}
-    return Site(
-        scenario.origin.model_copy(update=position), area, fence or None, paths, notes, [*inputs.values()]
-    )
+    origin, read = scenario.origin.model_copy(update=position), [*inputs.values(), *gazetteer.files]
+    return Site(origin, area, fence or None, paths, notes + gazetteer.notes, read, gazetteer, frame)
+
+
+def _area_of(gazetteer: Gazetteer, survey_roads: bool) -> Any:
+    """The segments, and the verges of any roads that are to be surveyed."""
+    segments = [from_parts(each.parts) for each in gazetteer.places if each.kind == PlaceKind.SEGMENT]
+    roads = [each for each in gazetteer.places if each.kind == PlaceKind.ROAD and survey_roads]
+    verges = [
+        shapely.linestrings(each.parts[0]).buffer(each.width_m / 2 + VERGE_M, quad_segs=2) for each in roads
+    ]
+    # Segments drawn side by side leave slivers between them.
+    joined = shapely.union_all(shapely.buffer(segments + verges, 2.0, join_style="mitre"))
+    return joined.simplify(1.0)
 
 
 def _read_files(inputs: dict[str, Path], places: Places) -> tuple[dict[str, GeoArea], Recording | None]:

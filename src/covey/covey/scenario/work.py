@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from mission_control.orders import MAX_PRIORITY, Kind, Order
 from uav_core.config import Settings
 from uav_core.identity import MAX_AIRCRAFT_ID
+from uav_core.messages import Claim, Figure, Report
 
 MAX_DISTANCE_M = 100_000
 MAX_CAPABILITIES = 60
@@ -18,6 +19,7 @@ Coordinate = Annotated[float, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
 Position = tuple[Coordinate, Coordinate]
 MachineId = Annotated[int, Field(ge=0, le=MAX_AIRCRAFT_ID)]
 COMMANDS = ("hold", "resume", "return", "land")
+FAULTS = ("crash", "reboot", "radio_off", "radio_on", "partition", "gimbal_stuck")
 
 
 class TaskSettings(Settings):
@@ -77,21 +79,57 @@ class KeepOut(Settings):
         )
 
 
+class Evidence(Settings):
+    """The fields of a `Report`."""
+
+    claim: Literal["sighting", "beacon", "rule", "empty"] = "sighting"
+    points: tuple[Position, ...] = Field(min_length=1)
+    line: bool = False  # three or more points are otherwise an area
+    radius_m: float = 0.0
+    fade_m: float = 0.0
+    outside: bool = False
+    count: int = 1
+    reliability: float = 0.8
+    age_s: float = 0.0
+    name: str = ""
+    velocity_mps: tuple[float, float] = (0.0, 0.0)
+
+    def report(self) -> Report:
+        points_m, figure = (
+            np.array(self.points),
+            Figure.LINE if self.line else Figure(min(len(self.points), 3) - 1),
+        )
+        plain_fields = self.model_dump(exclude={"claim", "points", "line", "velocity_mps"})
+        shape = figure, points_m, np.array([len(points_m)])
+        return Report(
+            "", Claim[self.claim.upper()], *shape, velocity_mps=np.array(self.velocity_mps), **plain_fields
+        )
+
+
 class Event(Settings):
     at_s: float = Field(ge=0)
     do: Literal[
-        "hold", "resume", "return", "land", "change", "crash", "reboot", "radio_off", "radio_on", "partition"
-    ]
+        "hold", "resume", "return", "land", "change", "crash", "reboot", "radio_off", "radio_on", "partition",
+        "gimbal_stuck", "report", "withdraw",
+    ]  # fmt: skip
     aircraft: tuple[MachineId, ...] = ()
     tasks: tuple[TaskSettings, ...] = ()
     keep_outs: tuple[KeepOut, ...] = ()
+    layers: tuple[str, ...] | None = None
+    text: str = ""
+    evidence: Evidence | None = None
+    report: int | None = Field(None, ge=1)
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:
-        if self.do in ("crash", "reboot", "partition") and not self.aircraft:
-            raise ValueError(f"must list the aircraft to {self.do}")
-        if self.do != "change" and (self.tasks or self.keep_outs):
-            raise ValueError("has tasks or keep_outs, which only a change can have")
+        if self.do in ("crash", "reboot", "partition", "gimbal_stuck") and not self.aircraft:
+            raise ValueError(f"must list the aircraft for {self.do}")
+        if self.do != "change" and (self.tasks or self.keep_outs or self.layers is not None):
+            raise ValueError("has tasks, keep_outs or layers, which only a change can have")
+        if bool(self.text) + bool(self.evidence) != (self.do == "report"):
+            raise ValueError("must have either text or evidence if it is a report, and neither if not")
+        if (self.report is None) == (self.do == "withdraw"):
+            raise ValueError("must have the number of a report if it is a withdrawal, and not otherwise")
         return self
 
 

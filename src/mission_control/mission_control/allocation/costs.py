@@ -8,11 +8,13 @@ from mission_control.allocation.bidders import Bidders
 from mission_control.allocation.schedule import Problem
 from mission_control.board import Board
 from mission_control.orders import Kind
-from mot_tracker.nodes.models import read_raster
+from mission_control.tasks import strip_points_m
+from mot_tracker.map_grid import read_raster
+from mot_tracker.prior import prior_of
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 from uav_core.kernels import kernel
-from uav_core.messages import Mission, Raster
+from uav_core.messages import Mission, Pattern, Unfound
 from uav_geo.rings import from_rings
 from uav_guidance.airspace import Spacing, homeward_s
 from uav_guidance.paths import Router
@@ -21,7 +23,6 @@ from uav_guidance.paths.dubins import shortest
 # A second's delay to a task of priority p costs as much as 3^p - 1 to the mission's end.
 PRIORITY_FACTOR = 3.0
 MOST_ROUTED = 300  # with more tasks than this, detours are left out of the costs
-_ALONG, _ACROSS = (axis.ravel() for axis in np.meshgrid(np.linspace(0.05, 0.95, 7), [-0.33, 0.0, 0.33]))
 
 
 class Costs:
@@ -32,8 +33,8 @@ class Costs:
         self._router = (
             Router(fence, margin_m=margin_m) if fence.area < 0.999 * fence.convex_hull.area else None
         )
-        self.wind_mps = 0j
-        self.search_map: Raster | None = None
+        self.wind_mps, self._prior = 0j, prior_of(mission)
+        self.search_map: Unfound | None = None
 
     def problem(
         self, board: Board, rows: Array, bidders: Bidders, now_ns: int, afresh: bool = False
@@ -79,18 +80,11 @@ class Costs:
         again = every[board.lap[every] > 0]
         value[again] = _shares((now_ns - board.lap_began_ns[again]) * 1e-9)
         legs = every[board.kind[every] == Kind.SEARCH]
-        if self._mission.adaptive and len(legs):
-            known = self.search_map and not afresh
-            value[legs] = _shares(board.work_s[legs] * (self._density(board.ends_m[legs]) if known else 1.0))
+        if self._mission.pattern != Pattern.LAWNMOWER and len(legs):
+            grid, unfound = read_raster(self.search_map) if self.search_map and not afresh else self._prior
+            points_m = strip_points_m(board.ends_m[legs], self._mission.lane_spacing_m)
+            value[legs] = _shares(board.work_s[legs] * grid.sample(unfound, points_m).mean(axis=1))
         return value[rows]
-
-    def _density(self, ends_m: Array) -> Array:
-        assert self.search_map
-        (grid, unfound), along_m = read_raster(self.search_map), ends_m[:, 1:] - ends_m[:, :1]
-        length_m = np.linalg.norm(along_m, axis=2, keepdims=True) + 1e-9
-        across_m = along_m[..., ::-1] * (-1, 1) * self._mission.lane_spacing_m / length_m
-        points_m = ends_m[:, :1] + _ALONG[:, None] * along_m + _ACROSS[:, None] * across_m
-        return np.asarray(grid.sample(unfound, points_m).mean(axis=1))
 
 
 def _shares(values: Array) -> Array:

@@ -14,7 +14,7 @@ from uav_core.columns import row_fields
 from uav_core.component import to_ns
 from uav_core.equipment import Airframe
 from uav_core.identity import Identity
-from uav_core.messages import Bids, Mission, Neighbours, Raster
+from uav_core.messages import Bids, Mission, Neighbours, Unfound
 
 NEW_NS = to_ns(60.0)  # a mission heard later than this after its start is being rejoined
 CATCH_UP_NS = to_ns(4.0)  # for a rejoining aircraft to hear what has been done
@@ -26,7 +26,7 @@ class Dispatcher:
     def __init__(self, identity: Identity, airframe: Airframe, board: Board) -> None:
         self._me, self._airframe, self._board = identity, airframe, board
         self.claims = Claims()
-        self.search_map: Raster | None = None
+        self.search_map: Unfound | None = None
         self.choice: tuple[int, bool] | None = None  # a task's id, and whether to fly it backwards
         self.work_remains = True  # some that we could fly, whoever holds it
         self.unheld = np.empty(0, int)  # the board's rows that we could fly and nobody has taken

@@ -13,7 +13,7 @@ from mot_tracker.gating import Pairs, gate, owners
 from mot_tracker.lifecycle import Records
 from mot_tracker.mixture import Mixtures
 from mot_tracker.motion import Motion, predict_banks
-from mot_tracker.scan import Affinity, DetectionProbability
+from mot_tracker.scan import Affinity, DetectionProbability, Steering
 from mot_tracker.tracks import Tracks
 from uav_core.kernels import kernel
 
@@ -26,6 +26,7 @@ class Look(NamedTuple):
     detection_probability: float | DetectionProbability
     affinity: Affinity | None
     first_id: int  # a track that starts at the scan's detection j is named first_id + j
+    steering: Steering | None = None
 
 
 class Filter(ABC):
@@ -74,6 +75,13 @@ class GaussianFilter(Filter):
     def weigh(self, mixtures: Mixtures, ids: Ints, least: Floats, dt_s: float, look: Look) -> Evidence:
         """Predict and gate. `ids` and `least` are each mixture's track and least existence."""
         predicted = self._predict(mixtures, dt_s) if dt_s > 0 else mixtures
+        if look.steering and dt_s > 0 and len(rows := predicted[2]):
+            mean, covariance = look.steering(ids.repeat(np.diff(predicted[0])), *mixture.moments(rows), dt_s)
+            shaped = (
+                one_each("The steered mean", mean, len(rows), 4),
+                one_each("Its covariance", covariance, len(rows), 4, 4),
+            )
+            mixture.set_moments(rows, *shaped)
         chance = detection_probability_of(look, len(predicted[1]), lambda: mixture.positions(predicted[2]))
         undetected, unseen = mixture.weigh_misses(predicted, chance)
         pairs, ratio = gate(predicted, look.table, least)

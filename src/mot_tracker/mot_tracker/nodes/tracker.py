@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 import mot_tracker
+from mot_tracker.nodes import steering
 from mot_tracker.nodes.fixes import Fixes
-from mot_tracker.nodes.models import motion_of, sampled_detection_probability, search_map_of
+from mot_tracker.nodes.models import map_key, motion_of, search_map_of
 from mot_tracker.nodes.own_looks import OwnLooks
 from mot_tracker.nodes.settings import Tracking
 from uav_core import topics
@@ -17,8 +18,9 @@ from uav_core.config import Settings
 from uav_core.equipment import Camera, ObjectKind
 from uav_core.errors import MessageError
 from uav_core.identity import Identity, track_id
-from uav_core.messages import Coverage, Mission, Raster, Scan, Tracks
+from uav_core.messages import Coverage, Mission, MotionHints, Raster, Scan, Tracks
 from uav_core.messages.sensing import CLASSES
+from uav_geo.sight import SAMPLES, Sight
 from uav_geo.terrain import Terrain
 
 # Of the prior's mean density: an object can always turn up on searched ground, or outside the area.
@@ -46,43 +48,60 @@ class LocalTracker(Component[TrackerParams]):
         self._tracker = mot_tracker.Tracker(motion, params.tracking.method, class_count=len(CLASSES))
         self._newest_ns = 0
         self.dropped_scans = 0
-        self._terrain: Terrain | None = None
+        self._sight: Sight | None = None
         self._mission: Mission | None = None
         self._looks: OwnLooks | None = None
+        self._hints: MotionHints | None = None
         self._birth_floor = 0.0
-        self._fixes = Fixes()
+        self._fixes = Fixes(params.objects)
         mot_tracker.warm_up(params.tracking.method)
 
     @on(topics.TERRAIN)
     def on_terrain(self, raster: Raster, now_ns: int) -> None:
-        self._terrain = Terrain(raster)
+        self._sight = Sight(self._optics, Terrain(raster))
         self._start_map()
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
-        same_map = self._mission and self._mission.map_id == mission.map_id
+        same_map = self._mission and map_key(self._mission) == map_key(mission)
         self._mission = mission
         if not same_map:
             self._start_map()
 
+    @on(topics.MOTION_HINTS)
+    def on_hints(self, hints: MotionHints, now_ns: int) -> None:
+        same_length = len(hints.track) == len(hints.turn_rate_radps) == len(hints.road_rad)
+        if not same_length or not np.isfinite(hints.turn_rate_radps).all() or np.isinf(hints.road_rad).any():
+            raise MessageError("each track needs a finite turn rate, and a road's direction or NaN")
+        self._hints = hints
+
     @on(topics.SCAN)
     def on_scan(self, scan: Scan, now_ns: int) -> None:
-        time_s, looks, terrain = scan.stamp_ns * 1e-9, self._looks, self._terrain
-        if looks is None or terrain is None:
+        time_s, looks, sight = scan.stamp_ns * 1e-9, self._looks, self._sight
+        if looks is None or sight is None:
             return
         view = scan.camera_m, scan.r_map_camera
         at_points, births = np.empty(0), np.empty(0)
         if len(scan.points_m) and np.isfinite(scan.points_m).all():  # else the tracker refuses it
             # A detection proves that its place was in view, even if our error puts it just outside.
             at_points = np.maximum(
-                self._optics.detection_probability(*view, terrain.drape(scan.points_m)), 0.05
+                self._optics.detection_probability(*view, sight.terrain.drape(scan.points_m), scan.zoom), 0.05
             )
             births = at_points * (looks.map.unfound_density(scan.points_m) + self._birth_floor)
-        of_tracks = partial(_weight_of_a_miss, self._optics, terrain, *view)
+            births[scan.faint[scan.faint < len(births)]] = 0.0
+        of_tracks = partial(_weight_of_a_miss, sight, self._fixes, scan)
         densities = scan.clutter_density, births, at_points
         classes = scan.class_likelihood if len(scan.class_likelihood) else None
+        hinted = self._hints and abs(time_s - self._hints.stamp_ns * 1e-9) < steering.LIFE_S
+        steer = partial(steering.steered, self._hints, time_s) if self._hints and hinted else None
         look = mot_tracker.Scan(
-            time_s, scan.points_m, scan.covariance_m2, of_tracks, *densities, class_likelihood=classes
+            time_s,
+            scan.points_m,
+            scan.covariance_m2,
+            of_tracks,
+            *densities,
+            class_likelihood=classes,
+            steering=steer,
         )
         repeats = self._tracker.repeated_scans
         try:
@@ -98,26 +117,27 @@ class LocalTracker(Component[TrackerParams]):
         looks.add(scan)
         tracks, fixes = tracks.select(tracks.existence >= MIN_PUBLISHED_EXISTENCE), self._fixes
         fixes.update(tracks, self._tracker.time_s, scan)
-        fixes.note_look(self._optics.detection_probability(*view, terrain.drape(fixes.mean)), scan)
+        fixes.note_look(sight.detection_probability(*view, sight.terrain.drape(fixes.mean), scan.zoom), scan)
         self._publish_tracks(tracks, self._newest_ns)
 
     def tick(self, now_ns: int) -> None:
         self._share_coverage()
 
     def _start_map(self) -> None:
-        if self._mission and self._terrain:
-            search_map = search_map_of(self._mission, self.params.objects)
-            self._looks = OwnLooks(search_map, self._optics, self._terrain)
-            self._birth_floor = BIRTH_FLOOR_SHARE * search_map.prior.max() / self._mission.cell_m**2
+        if self._mission and self._sight:
+            search_map = search_map_of(self._mission, self.params.objects, 1)
+            self._looks, prior = OwnLooks(search_map, self._sight), search_map.prior
+            area_m2 = max(int(np.count_nonzero(prior)), 1) * self._mission.cell_m**2
+            self._birth_floor = BIRTH_FLOOR_SHARE * prior.sum() / area_m2
 
     def _share_coverage(self) -> None:
         if self._looks is None or self._mission is None:
             return
-        tiles, effort = self._looks.take_changed_tiles()
+        sides, tiles, effort = self._looks.take_changed_tiles()
         if len(tiles):
             me, each = self.params.identity, partial(np.full, len(tiles))
             coverage = Coverage(
-                me.id, me.boot, each(self._mission.map_id), each(self._looks.map.epoch), tiles, effort
+                me.id, me.boot, each(self._mission.map_id), each(self._looks.map.epoch), sides, tiles, effort
             )
             self.publish(topics.COVERAGE, coverage)
 
@@ -143,18 +163,17 @@ class LocalTracker(Component[TrackerParams]):
         self.publish(topics.LOCAL_TRACKS, message)
 
 
-def _weight_of_a_miss(
-    optics: Optics,
-    terrain: Terrain,
-    camera_m: Array,
-    r_map_camera: Array,
-    mean_m: Array,
-    covariance_m2: Array,
-) -> Array:
+def _weight_of_a_miss(sight: Sight, fixes: Fixes, scan: Scan, mean_m: Array, covariance_m2: Array) -> Array:
     """A track's pD, scaled once more by its share in view.
 
     A Gaussian cannot be hollowed out where we have looked, so frame after frame of the same part of a wide
     track would otherwise count as fresh evidence, and kill it.
     """
-    samples = sampled_detection_probability(optics, terrain, camera_m, r_map_camera, mean_m, covariance_m2)
-    return samples.sum(axis=1) * (samples > 0).sum(axis=1) / samples.shape[1] ** 2
+    points_m = sight.samples_m(mean_m, covariance_m2)
+    samples = sight.detection_probability(scan.camera_m, scan.r_map_camera, points_m, scan.zoom)
+    if not samples.any():
+        return np.zeros(len(mean_m))
+    samples = samples.reshape(-1, SAMPLES)
+    return (
+        samples.sum(axis=1) * (samples > 0).sum(axis=1) / SAMPLES**2 * fixes.in_sight(scan.camera_m, mean_m)
+    )

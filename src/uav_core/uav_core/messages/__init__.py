@@ -1,5 +1,15 @@
 """Message dataclasses. Each has the fields of the `.msg` of the same name in `uav_interfaces`."""
 
+from uav_core.messages.environment import (
+    Attention,
+    Flows,
+    Happening,
+    LayerState,
+    MotionHints,
+    Tallies,
+    ZoneEvents,
+)
+from uav_core.messages.evidence import Claim, Credences, Figure, Reading, Report
 from uav_core.messages.flight import (
     NO_TASK,
     Alarm,
@@ -15,7 +25,7 @@ from uav_core.messages.flight import (
     Setpoint,
     Telemetry,
 )
-from uav_core.messages.mission import Bids, Mission, Progress
+from uav_core.messages.mission import Bids, Mission, Pattern, Progress
 from uav_core.messages.obstacles import Obstacles, RangeScan, WayHome
 from uav_core.messages.operator import (
     Action,
@@ -28,6 +38,7 @@ from uav_core.messages.operator import (
     Receipt,
     Verdict,
 )
+from uav_core.messages.pointing import LookReason, LookRequest, Looks, Reason
 from uav_core.messages.sensing import (
     Coverage,
     Detections,
@@ -36,6 +47,7 @@ from uav_core.messages.sensing import (
     Scan,
     Sightings,
     Tracks,
+    Unfound,
 )
 from uav_core.messages.system import LinkStatus, Packets, Restart, StepAck, Truth
 
@@ -44,30 +56,45 @@ __all__ = [
     "Action",
     "Alarm",
     "Alert",
+    "Attention",
     "Bids",
+    "Claim",
     "CommandStatus",
     "Commands",
     "Controller",
     "Coverage",
+    "Credences",
     "Detections",
+    "Figure",
     "Finds",
     "FlightCommand",
     "FlightMode",
+    "Flows",
     "GimbalCommand",
     "Goal",
+    "Happening",
+    "LayerState",
     "LinkStatus",
+    "LookReason",
+    "LookRequest",
+    "Looks",
     "Mission",
     "MissionStatus",
+    "MotionHints",
     "Neighbours",
     "Obstacles",
     "OperatorCommand",
     "Outcome",
     "Packets",
+    "Pattern",
     "Pose",
     "Progress",
     "RangeScan",
     "Raster",
+    "Reading",
+    "Reason",
     "Receipt",
+    "Report",
     "Response",
     "Restart",
     "SafetyStatus",
@@ -75,9 +102,12 @@ __all__ = [
     "Setpoint",
     "Sightings",
     "StepAck",
+    "Tallies",
     "Telemetry",
     "Tracks",
     "Truth",
+    "Unfound",
     "Verdict",
     "WayHome",
+    "ZoneEvents",
 ]

@@ -61,6 +61,7 @@ class Telemetry:
     battery: float  # 0 to 1
     airborne: bool
     wind_mps: Vector2 = field(default_factory=lambda: np.zeros(2))  # the autopilot's estimate
+    zoom: float = 1.0  # of the camera; 1 is its widest
 
 
 @message
@@ -75,6 +76,7 @@ class Pose:
     airborne: bool
     drift_m: float = 0.0  # how far dead reckoning may have strayed; 0 with a GPS fix
     wind_mps: Vector2 = field(default_factory=lambda: np.zeros(2))
+    zoom: float = 1.0
 
 
 @message
@@ -139,6 +141,7 @@ class GimbalCommand:
     point_m: Vector3
     pan_rad: float  # from the heading
     tilt_rad: float
+    zoom: float = 1.0
 
 
 @message

@@ -1,7 +1,15 @@
 """Messages about the mission, who is to fly its tasks, and their progress."""
 
-from uav_core.columns import Floats, Integers, Rows2, Rows3
+from enum import IntEnum
+
+from uav_core.columns import Bytes, Floats, Integers, Rows2, Rows3
 from uav_core.messages.base import message
+
+
+class Pattern(IntEnum):
+    LAWNMOWER = 0  # lanes, in the order that is shortest to fly
+    LIKELIEST = 1  # lanes, with likely ground first
+    ADAPTIVE = 2  # wherever the map says that most is to be seen
 
 
 @message
@@ -15,10 +23,15 @@ class Mission:
     area_m: Rows2  # that the search map covers
     area_ring_ends: Integers
     expected_objects: float
+    moving_share: float  # of them
     cell_m: float  # of the search map
+    prior_step: int  # cells on a side of the squares below
+    prior: Bytes  # how unlikely each square is, in quarter octaves below the likeliest; empty if all alike
     lane_spacing_m: float
     leg_length_m: float  # lanes are cut into tasks no longer than this
-    adaptive: bool  # likely ground first
+    pattern: Pattern
+    area_order: int  # the row of the order that searches the whole area, or -1
+    search_goal: float  # the share of objects that an adaptive search must expect to have detected
     auction: bool  # otherwise each aircraft takes the nearest free task
     orbit_radius_m: float  # about a find
     orbit_s: float
@@ -49,6 +62,14 @@ class Mission:
     order_rings: Integers  # how many of the rings below are its own
     order_ring_ends: Integers
     order_points_m: Rows2
+    place_names: str  # one a line; the columns below have a row for each
+    place_kind: Integers  # 0 point, 1 line, 2 area, 3 segment, 4 zone, 5 count line, 6 road
+    place_width_m: Floats  # of a road
+    place_section_m: Floats  # the length of a road's sections
+    place_parts: Integers  # how many of the lines or rings below are its own
+    place_part_ends: Integers
+    place_points_m: Rows2
+    layers: str  # of the environment model, one a line
     next_task: int  # set by mission control: the first task number not yet used
 
 

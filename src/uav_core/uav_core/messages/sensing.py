@@ -5,6 +5,7 @@ from dataclasses import field
 import numpy as np
 
 from uav_core.columns import (
+    Bytes,
     Floats,
     Floats32,
     Integers,
@@ -23,6 +24,8 @@ from uav_core.errors import MessageError
 from uav_core.messages.base import message
 
 CLASSES = ("person", "car", "van", "truck", "boat", "animal")  # the columns of every class_likelihood
+# A find needs both: two false alarms often fall together, and one can catch a track that has coasted.
+CONFIRMED_EXISTENCE, CONFIRMED_HITS = 0.999, 4
 MAX_ROWS = 100_000
 MAX_AHEAD_NS = 2 * 10**9  # GPS clocks agree far better than this
 MAX_AGE_NS = 7 * 86_400 * 10**9  # longer than any flight
@@ -40,6 +43,21 @@ class Raster:
 
 
 @message
+class Unfound:
+    """The search map, laid out as a Raster. Shares are in 255ths."""
+
+    stamp_ns: int
+    corner_m: Vector2
+    cell_m: float
+    columns: int
+    values: Floats32  # expected objects that nobody has detected
+    moving: Bytes  # the share of those that move
+    in_sight: Bytes  # the share that can be seen from each of the four sides, a whole grid for each
+    seen: Bytes  # the chance that an object which stayed there has been detected
+    detected_share: float  # of the objects that were there at the start
+
+
+@message
 class Detections:
     """One camera frame. No rows means that the camera looked and saw nothing."""
 
@@ -47,6 +65,7 @@ class Detections:
     pixels: Rows2  # right and down from the image's top left corner
     # For each of CLASSES, up to a factor: a level row says nothing. Empty if no row says anything.
     class_likelihood: Rows6 = field(default_factory=lambda: np.empty((0, 6)))
+    faint: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # rows found only by attention
 
 
 @message
@@ -60,6 +79,8 @@ class Scan:
     covariance_m2: Matrices2
     clutter_density: Floats  # false alarms per square metre at each point
     class_likelihood: Rows6 = field(default_factory=lambda: np.empty((0, 6)))  # the detections'
+    zoom: float = 1.0
+    faint: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # rows found only by attention
 
 
 @message
@@ -87,8 +108,9 @@ class Coverage:
     boot: int
     mission: Integers  # the map_id of the mission whose grid the tile is on
     epoch: Integers
+    side: Integers  # from which it was seen: 1 if the camera was to the east, plus 2 if to the north
     tile: Integers
-    effort: Tiles  # minus log miss probability, in 32nds
+    effort: Tiles  # minus log miss probability, in quarters, up to 15
 
 
 @message

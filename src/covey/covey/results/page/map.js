@@ -2,6 +2,7 @@
 
 const COLOURS = {
   unsearched: "#eda53b", track: "#c2185b", truth: "#1d2733", find: "#17753c", fence: "#b3261e", work: "#8a96a3",
+  report: "#6a4c9c",
 };
 const AIRCRAFT_COLOURS = ["#0b62c4", "#00897b", "#7b3fc4", "#8d5524", "#3f51b5", "#0097c7", "#607d00", "#546e7a"];
 const TRAIL_S = 90;
@@ -76,7 +77,10 @@ class MapView {
     run.fence.forEach((ring) => this.line(ring, COLOURS.fence, { closed: true, dash: [7, 5] }));
     run.work.forEach((points) => (points.length > 1 ? this.line(points, COLOURS.work) : this.dot(points[0], 3, COLOURS.work)));
     run.homes.forEach((home, row) => this.dot(home, 4, aircraftColour(row), "#fff"));
+    if (shows("places")) run.places.forEach((place) => this.figure(place, place.name, "#5c6977"));
     if (frame) {
+      const standing = run.reports.filter((each) => each.time <= frame.time && frame.time < (each.withdrawn ?? Infinity));
+      if (shows("places")) standing.forEach((report) => this.figure(report, `report ${report.number}`, COLOURS.report));
       frame.obstacles.forEach((circle) => this.dot(circle, Math.max(circle[2] * this.scale, 2), COLOURS.fence, `${COLOURS.fence}99`));
       if (shows("footprints")) frame.footprints.forEach((corners, row) => corners && this.footprint(corners, frame, row));
       if (shows("tracks")) frame.tracks.forEach((track) => this.track(track));
@@ -127,10 +131,20 @@ class MapView {
     this.pen.fillText(text, x + right, y + down);
   }
 
+  figure({ parts, closed, reach = 0 }, name, colour) {
+    for (const points of parts) {
+      if (points.length > 1) this.line(points, colour, { closed, dash: [3, 3] });
+      else this.dot(points[0], Math.max(reach * this.scale, 3), colour, `${colour}1f`);
+    }
+    if (parts.length) this.label(name, parts[0][0], colour, [6, -6]);
+  }
+
   footprint(corners, frame, row) {
     const colour = aircraftColour(row), aircraft = frame.aircraft[row];
     this.line(corners, colour, { closed: true, fill: `${colour}26`, width: 1 });
     if (aircraft[0] !== null) this.line([corners[2], aircraft, corners[3]], `${colour}66`, { width: 0.7 });
+    const aim = frame.looks[row]?.[2];
+    if (aim) this.label("+", aim, colour, [-4, 4]);
   }
 
   track([east, north, first, second, angleDeg]) {

@@ -4,6 +4,7 @@ const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent), summary = run.summary;
 const endTime = Math.max(summary.sim_s, 1), slider = byId("slider");
 const PLAY_SPEED = 20;
+const LINE_COLOURS = [COLOURS.unsearched, COLOURS.track, AIRCRAFT_COLOURS[0], COLOURS.find, COLOURS.work, AIRCRAFT_COLOURS[2]];
 
 function fillHeader() {
   const [latitude, longitude] = summary.origin;
@@ -34,6 +35,8 @@ function makePlots() {
   const series = (name, colour, key) =>
     ({ name, colour, points: run.series[key].map((value, i) => [run.frames[i].time, value]) });
   const limit = (name, value) => ({ name, colour: COLOURS.fence, dashed: true, points: [[0, value], [endTime, value]] });
+  const severalLines = (title, lines) => Object.keys(lines).length ? [new Plot(title, Object.entries(lines).map(
+    ([name, points], i) => ({ name, points, colour: LINE_COLOURS[i % LINE_COLOURS.length] })), endTime, seek)] : [];
   const real = run.finds.filter((find) => find.real), share = (count) => (100 * count) / Math.max(summary.objects, 1);
   const steps = real.flatMap((find, i) => [[find.time, share(i)], [find.time, share(i + 1)]]);
   return [
@@ -43,8 +46,10 @@ function makePlots() {
     ], endTime, seek),
     new Plot("Search, %", [
       { name: "objects found", colour: COLOURS.find, points: [[0, 0], ...steps, [endTime, share(real.length)]] },
-      { name: "expected by the map", colour: COLOURS.unsearched, points: run.searched },
+      { name: "claimed by the map", colour: COLOURS.unsearched, points: run.searched },
     ], endTime, seek),
+    ...severalLines("Why the cameras looked, % of the time", run.reasons),
+    ...severalLines("What the tracks are doing", run.activity),
     new Plot("Closest pair of aircraft, m", [
       series("distance", AIRCRAFT_COLOURS[0], "separation"), limit("limit", summary.separation_limit_m),
     ], endTime, seek, 20 * summary.separation_limit_m),
@@ -58,12 +63,38 @@ const tableRow = (cell, cells, properties = {}) =>
   element("tr", properties, ...cells.map((each) => element(cell, {}, ...[each].flat())));
 
 function showFleet(frame) {
-  byId("fleet").replaceChildren(tableRow("th", ["", "Height", "Doing"]), ...run.aircraft.map((id, row) => {
+  byId("fleet").replaceChildren(tableRow("th", ["", "Height", "Doing, and why its camera looks"]), ...run.aircraft.map((id, row) => {
     const [, mode, task, cause] = run.goals[row].findLast(([time]) => time <= frame.time) ?? [0, "waiting", "", ""];
     const find = run.finds.findIndex((each) => each.task === task), height = frame.aircraft[row][2];
-    const doing = mode !== "work" ? mode : find >= 0 ? `orbit find ${find + 1}` : `${run.tasks[task] ?? "orbit"}, task ${task in run.tasks ? task : "withdrawn"}`;
+    const work = task < 0 ? "search" : `${run.tasks[task] ?? "orbit"}, task ${task in run.tasks ? task : "withdrawn"}`;
+    const doing = mode !== "work" ? mode : find >= 0 ? `orbit find ${find + 1}` : work;
+    const why = (frame.looks[row] ?? []).slice(0, 2).map((text) => element("div", {}, text));
     return tableRow("td", [[swatch(aircraftColour(row)), `uav${id}`], height === null ? "–" : `${Math.round(height)} m`,
-      [doing, element("small", {}, mode === "work" ? "" : ` · ${cause}`)]]);
+      [doing, element("small", {}, mode === "work" ? "" : ` · ${cause}`), ...why]]);
+  }));
+}
+
+function fillTable(id, headings, rows) {
+  byId(id).closest(".card").hidden = !rows.length;
+  byId(id).replaceChildren(tableRow("th", headings), ...rows.map((cells) => tableRow("td", cells.map((cell) => cell ?? "–"))));
+}
+
+const percent = (share) => (share === null ? null : `${(100 * share).toFixed(1)}%`);
+
+function fillTables() {
+  fillTable("segments", ["", "If it stayed there", "Objects left"], [
+    ...summary.segments.map(({ name, pod, unfound }) => [name, percent(pod), unfound.toFixed(2)]),
+    ["not searched", `${(summary.unsearched_m2 / 1e4).toFixed(1)} ha`, ""],
+  ]);
+  fillTable("traffic", ["Road", "From, m", "To, m", "Observed, s", "Vehicles", "Speed, m/s", "Flow, per hour"], run.traffic);
+  fillTable("events", ["Place", "Event", "Seen"], run.events);
+}
+
+function showReports(time) {
+  fillTable("reports", ["", "Told", "Report, and how it was read", "Believed now"], run.reports.map((report) => {
+    const credence = report.credence.findLast(([at]) => at <= time)?.[1];
+    const state = time >= (report.withdrawn ?? Infinity) ? "withdrawn" : credence === undefined ? null : `${Math.round(100 * credence)}%`;
+    return [report.number, clock(report.time), [report.text, element("div", {}, report.reading)], state];
   }));
 }
 
@@ -84,7 +115,7 @@ function makeFindRows() {
 function makeLayerSwitches() {
   const layers = [
     ["aircraft", "Aircraft", AIRCRAFT_COLOURS[0]], ["footprints", "Footprints", `${AIRCRAFT_COLOURS[0]}55`],
-    ["unsearched", "Not yet searched", COLOURS.unsearched], ["tracks", "Tracks (95%)", COLOURS.track],
+    ["places", "Places and reports", COLOURS.report], ["unsearched", "Where the unfound may be", COLOURS.unsearched], ["tracks", "Tracks (95%)", COLOURS.track],
     ["truth", "Truth", COLOURS.truth], ["finds", "Finds, as last seen", COLOURS.find],
   ];
   byId("layers").append(...layers.map(([layer, name, colour]) => {
@@ -105,6 +136,7 @@ function show() {
   map.draw();
   byId("clock").textContent = clock(frame.time);
   showFleet(frame);
+  showReports(frame.time);
   findRows.forEach((row, i) => row.classList.toggle("later", run.finds[i].time > frame.time));
   plots.forEach((plot) => plot.showTime(frame.time));
 }
@@ -126,6 +158,7 @@ function togglePlay() {
 }
 
 fillHeader();
+fillTables();
 const findRows = makeFindRows(), plots = makePlots(), map = new MapView(byId("map"), run);
 byId("plots").append(...plots.map((plot) => plot.card));
 makeLayerSwitches();

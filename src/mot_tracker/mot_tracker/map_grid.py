@@ -1,0 +1,82 @@
+"""The grid of the search map."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from uav_core.columns import Array
+from uav_core.messages import Raster, Unfound
+
+TILE = 8  # cells on a side of the tiles in which effort is shared
+BORDER_CELLS = 2
+Window = tuple[slice, slice]
+
+
+class Grid:
+    """Square cells over a rectangle, in whole tiles. Arrays are [row north, column east]."""
+
+    def __init__(self, corner_m: Array, cell_m: float, shape: tuple[int, int]) -> None:
+        self.corner_m, self.cell_m, self.shape = corner_m, cell_m, shape
+
+    @staticmethod
+    def covering(points_m: Array, cell_m: float) -> "Grid":
+        corner_m = points_m.min(axis=0) - BORDER_CELLS * cell_m
+        cells = (points_m.max(axis=0) - corner_m) / cell_m + BORDER_CELLS
+        columns, rows = (TILE * np.ceil(cells / TILE)).astype(int).tolist()
+        return Grid(corner_m, cell_m, (rows, columns))
+
+    def centres_m(self, window: Window = (slice(None), slice(None))) -> Array:
+        """(rows, columns, 2)"""
+        rows, columns = (np.arange(size)[part] for size, part in zip(self.shape, window, strict=True))
+        centres_m = np.empty((len(rows), len(columns), 2))
+        centres_m[..., 0] = self.corner_m[0] + (columns + 0.5) * self.cell_m
+        centres_m[..., 1] = self.corner_m[1] + (rows[:, None] + 0.5) * self.cell_m
+        return centres_m
+
+    def window(self, low_m: Array, high_m: Array) -> Window:
+        """The cells that touch a box; possibly none."""
+        west, south = ((low_m - self.corner_m) // self.cell_m).tolist()
+        east, north = ((high_m - self.corner_m) // self.cell_m + 1).tolist()
+        return slice(int(max(south, 0)), int(max(north, 0))), slice(int(max(west, 0)), int(max(east, 0)))
+
+    def cells_at(self, points_m: Array) -> tuple[Array, Array, Array]:
+        """The row and column of each point (..., 2), and whether it is on the grid at all."""
+        cells = ((points_m - self.corner_m) // self.cell_m).astype(np.int64)
+        column, row = cells[..., 0], cells[..., 1]
+        on_grid = (row >= 0) & (row < self.shape[0]) & (column >= 0) & (column < self.shape[1])
+        return row * on_grid, column * on_grid, on_grid
+
+    def sample(self, values: Array, points_m: Array) -> Array:
+        """The value of the cell at each point (..., 2); 0 off the grid."""
+        row, column, on_grid = self.cells_at(points_m)
+        return values[row, column] * on_grid
+
+    def shares_inside(self, area: Any) -> Array:
+        """Of each cell, in ninths, for a shapely area."""
+        shares, thirds_m = np.zeros(self.shape), np.array([-1, 0, 1]) * self.cell_m / 3
+        window = self.window(*np.reshape(area.bounds, (2, 2)))
+        east_m, north_m = self.centres_m(window).transpose(2, 0, 1)
+        shapely.prepare(area)
+        for right_m in thirds_m:
+            for up_m in thirds_m:
+                shares[window] += shapely.contains_xy(area, east_m + right_m, north_m + up_m) / 9
+        return shares
+
+    def tiles(self, values: Array) -> Array:
+        """A view (..., tile rows, tile columns, 8, 8) of values (..., rows, columns)."""
+        tiled = self.shape[0] // TILE, TILE, self.shape[1] // TILE, TILE
+        return values.reshape(*values.shape[:-2], *tiled).swapaxes(-3, -2)
+
+
+def read_raster(raster: Raster | Unfound) -> tuple[Grid, Array]:
+    values = raster.values.reshape(-1, raster.columns)
+    return Grid(raster.corner_m, raster.cell_m, (len(values), raster.columns)), values
+
+
+def pooled(values: Array, step: int) -> Array:
+    """Sums over squares of `step` cells on a side; those at the far edges may be cut short."""
+    if step == 1:
+        return values
+    rows = np.add.reduceat(values, np.arange(0, values.shape[0], step), axis=0)
+    return np.add.reduceat(rows, np.arange(0, values.shape[1], step), axis=1)

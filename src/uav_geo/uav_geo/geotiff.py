@@ -1,0 +1,49 @@
+"""A GeoTIFF's values on a grid in the map frame."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.enums import Resampling
+from rasterio.vrt import WarpedVRT
+
+from uav_core.errors import InputError
+from uav_geo.geodesy import LocalFrame
+
+MAX_PIXELS = 400_000_000
+
+
+def read_weights(
+    path: Path, frame: LocalFrame, corner_m: NDArray[np.float64], cell_m: float, shape: tuple[int, int]
+) -> NDArray[np.float64]:
+    """The mean of its one band over each cell [row north, column east]; 0 where it has no data."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check its name.")
+    north_up = rasterio.Affine(cell_m, 0, corner_m[0], 0, -cell_m, corner_m[1] + shape[0] * cell_m)
+    try:
+        # Only this driver, since other formats can point at further files and at servers.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            rasterio.open(path.absolute(), driver="GTiff") as source,
+        ):
+            if source.crs is None:
+                raise InputError(f"{path}: it has no coordinate system. Export it as a GeoTIFF with one.")
+            if source.count != 1 or source.width * source.height > MAX_PIXELS:
+                raise InputError(
+                    f"{path}: it has {source.count} bands of {source.width:,} by {source.height:,} pixels. "
+                    f"Export one band of values, with at most {MAX_PIXELS:,} pixels."
+                )
+            size = {"height": shape[0], "width": shape[1], "dtype": "float64", "nodata": np.nan}
+            with WarpedVRT(
+                source, crs=frame.crs, transform=north_up, resampling=Resampling.average, **size
+            ) as grid:
+                values = grid.read(1)[::-1]
+    except (rasterio.errors.RasterioError, rasterio.errors.CRSError):
+        raise InputError(f"{path}: not a whole GeoTIFF on the Earth. Export it again.") from None
+    if np.isinf(values).any() or (values < 0).any():
+        raise InputError(
+            f"{path}: it has negative or infinite values. If they mean no data, set its nodata value."
+        )
+    return np.asarray(np.nan_to_num(values))
