@@ -32,7 +32,7 @@ SWEEP = [
     "search.lane_spacing_m=235",
 ]
 FLAT = ["search.prior={}"]
-# The people are where they were. The prior has a standard deviation of 175 m on each axis.
+# The people are where they were. A Gaussian with these quantiles has a standard deviation of 160 m.
 DISPLACED = [
     "objects.prior={last_known: [150, 80], distances_m: [120, 190, 270, 400]}",
     "search.prior.last_known=[-200, 80]",

@@ -69,9 +69,10 @@ def test_links_lead_somewhere(path):
 
 
 def test_the_examples_run(covey, tmp_path):
-    (tmp_path / "valley.yaml").write_text(blocks(page("scenarios"), "yaml")[0])
-    (tmp_path / "reserve.yaml").write_text(blocks(page("tasks"), "yaml")[0])
-    commands = "".join(blocks(page("scenarios") + page("tasks") + page("paths"), "sh")).splitlines()
+    files = {"scenarios": "valley", "tasks": "reserve", "search": "walker", "reports": "hut"}
+    for topic, name in files.items():
+        (tmp_path / f"{name}.yaml").write_text(blocks(page(topic), "yaml")[0])
+    commands = "".join(blocks("".join(map(page, [*files, "paths", "environment"])), "sh")).splitlines()
     programs = [program for path in PAGES for program in blocks(path.read_text(), "python")]
     assert len(commands) >= 2 and len(programs) >= 3
     for command in commands:

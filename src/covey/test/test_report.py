@@ -32,4 +32,6 @@ def test_the_slider_moves_the_map_and_tables_in_a_browser(report, open_page):
         page.fill("#slider", second)
         assert page.inner_text("#fleet").count(doing) == 2
         pictures.append(page.locator("#map").screenshot())
-    assert pictures[0] != pictures[1] and page.locator("#plots svg").count() == 4
+    assert pictures[0] != pictures[1] and page.locator("#plots svg").count() == 6
+    page.fill("#slider", "40")
+    assert re.search(r"searching|checking new|renewing|held by its task", page.inner_text("#fleet"))

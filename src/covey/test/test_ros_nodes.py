@@ -87,7 +87,8 @@ def test_an_aircraft_has_named_nodes_and_parameters_and_outlasts_bad_messages(pr
 
         terrain, telemetry, frames = (ports.publisher(node, each, "uav7") for each in topics.FROM_DRIVERS[:3])
         ports.subscription(node, topics.SCAN, scans.append, "uav7")
-        until(lambda: terrain.get_subscription_count() == 4 and frames.get_subscription_count())
+        readers = sum(topics.TERRAIN in kind.inputs for kind in components_in(*processes_of(7)))
+        until(lambda: terrain.get_subscription_count() == readers and frames.get_subscription_count())
         terrain.publish(ports.to_ros(Raster(0, np.zeros(2), 1.0, 0, np.zeros(3))))
         frames.publish(ports.to_ros(Detections(0, np.zeros(3))))
 

@@ -94,6 +94,9 @@ class Board:
     def refusals(self, task_id: int) -> dict[int, GivenUp]:
         return self._refusals.get((self.mission.id if self.mission else 0, task_id), {})
 
+    def found_ns(self, find: int) -> int:
+        return int(self._finds.found_ns[self._finds.id == find].sum()) if self._finds else 0
+
     def left(self, row: int) -> tuple[float, float]:
         """The shares between which a task's present lap is still to be flown."""
         task, (_, head, tail) = self.tasks[row], self.standing(self.tasks[row].id)

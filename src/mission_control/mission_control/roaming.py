@@ -11,16 +11,19 @@ import shapely
 
 from mission_control.board import Board
 from mission_control.journey import Journey, Manoeuvre, Surroundings
-from mission_control.tasks import Task, is_roamed, strip_points_m
+from mission_control.tasks import is_roamed, strip_points_m
 from mot_tracker.map_grid import read_raster
 from uav_core.columns import Array
 from uav_core.component import to_ns
 from uav_core.equipment import Airframe
+from uav_core.identity import is_find
 from uav_core.messages import LookRequest, Mission, Pose, Unfound
 from uav_geo.rings import from_rings
 from uav_guidance.paths import NoRouteError
 
 DOUBT = 0.3  # of an object that has been glimpsed, which keeps the search open
+STILL_OUT = 1.0  # while more objects than this are undetected, the orbit of a find waits...
+LONGEST_WAIT_NS = to_ns(60.0)  # ...but no longer than this
 SEEN_SHARE = 0.9  # of a strip
 REQUEST_LIFE_NS = to_ns(8.0)
 STEPS_FLOWN = 3  # of a request, which is made again long before then
@@ -31,7 +34,7 @@ PROGRESS = 0.05  # ...this share
 class Roaming:
     def __init__(self, board: Board, airframe: Airframe) -> None:
         self._board, self._airframe = board, airframe
-        self._legs: dict[int, Array] = {}  # points on each one's strip
+        self.legs: dict[int, Array] = {}  # points on each one's strip
         self._map: Unfound | None = None
         self._journey: Journey | None = None
         self._asked_ns = self._progress_ns = 0
@@ -39,12 +42,12 @@ class Roaming:
 
     def start(self, mission: Mission, now_ns: int) -> None:
         """Call after the board's own start."""
-        self._mission, self._legs, self._progress_ns = mission, {}, now_ns
+        self._mission, self.legs, self._progress_ns = mission, {}, now_ns
         area = from_rings(mission.area_m, mission.area_ring_ends)
         for task in self._board.tasks:
             if is_roamed(task, mission):
                 points_m = strip_points_m(task.points_m[None], mission.lane_spacing_m)[0]
-                self._legs[task.id], self._watching = (
+                self.legs[task.id], self._watching = (
                     points_m[shapely.contains_xy(area, *points_m.T)],
                     not task.order.laps,
                 )
@@ -60,18 +63,22 @@ class Roaming:
         if abs(left - self._left) > PROGRESS * left:  # a report can raise it
             self._left, self._progress_ns = left, now_ns
 
-    def stands_for(self, task: Task) -> bool:
-        return task.id in self._legs
-
     def is_wanted(self, member: int, now_ns: int) -> bool:
         """Whether the aircraft in this row of the mission has a request, and search left to fly it for."""
-        if not (self._legs and self._journey and now_ns - self._asked_ns < REQUEST_LIFE_NS):
+        if not (self.legs and self._journey and now_ns - self._asked_ns < REQUEST_LIFE_NS):
             return False
         board = self._board
-        rows = [board.rows[leg] for leg in self._legs]
+        rows = [board.rows[leg] for leg in self.legs]
         in_window = board.opens_s[rows[0]] <= board.elapsed_s(now_ns) <= board.latest_s[rows[0]]
         hopeful = self._watching or now_ns - self._progress_ns < PATIENCE_NS
         return bool(in_window and hopeful and (board.able[member, rows] & ~board.done[rows]).any())
+
+    def outweighs(self, task: int, bundle: list[int], now_ns: int) -> bool:
+        """Whether the orbit of a find should wait, because others are still to be found."""
+        if not (is_find(task) and all(is_find(each) or each in self.legs for each in bundle)):
+            return False  # an operator's task must not wait behind it
+        waited_ns = now_ns - self._board.found_ns(task)
+        return waited_ns < LONGEST_WAIT_NS and self._left * self._mission.expected_objects > STILL_OUT
 
     def advance(self, pose: Pose, around: Surroundings, now_ns: int) -> Manoeuvre | None:
         try:
@@ -83,13 +90,12 @@ class Roaming:
     def searched(self, held: list[int]) -> list[int]:
         """Those of the tasks `held` that are legs whose first lap the map shows to be done."""
         unfound, board = self._map, self._board
-        legs = [leg for leg in held if leg in self._legs and board.standing(leg).lap == 0]
+        legs = [leg for leg in held if leg in self.legs and board.standing(leg).lap == 0]
         if not (legs and unfound):
             return []
         grid, _ = read_raster(unfound)
-        if not self._watching and (
-            unfound.detected_share < self._mission.search_goal or self._unconfirmed > DOUBT
-        ):
-            legs = [leg for leg in legs if leg != max(self._legs)]
+        is_open = unfound.detected_share < self._mission.search_goal or self._unconfirmed > DOUBT
+        if is_open and not self._watching:
+            legs = [leg for leg in legs if leg != max(self.legs)]
         seen = unfound.seen.reshape(grid.shape)
-        return [leg for leg in legs if (grid.sample(seen, self._legs[leg]) - 255 * SEEN_SHARE).sum() >= 0]
+        return [leg for leg in legs if (grid.sample(seen, self.legs[leg]) - 255 * SEEN_SHARE).sum() >= 0]

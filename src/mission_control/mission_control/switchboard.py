@@ -225,9 +225,13 @@ class Switchboard(Component[SwitchboardParams]):
         state = pose.position_m, pose.velocity_mps, pose.battery, self._mode
         beacon = self._me.id, now_ns, *state, *claim, Response.NONE, 0, 0.0
         own, wind_mps = Neighbours(*(np.array([value]) for value in beacon)), complex(*pose.wind_mps)
+        dispatcher.roamed = set(self._roaming.legs) if self._may_roam(now_ns) else set()
         if bids := dispatcher.decide(own, self._neighbours, wind_mps, available, now_ns):
             self.publish(topics.BIDS, bids)
         choice = dispatcher.choice
+        is_new = choice and choice[0] != claim[0] and self._may_roam(now_ns)
+        if choice and is_new and self._roaming.outweighs(choice[0], dispatcher.bundle, now_ns):
+            choice = None
         if choice or not len(dispatcher.unheld) or self._mode not in AT_WORK:
             self._busy_ns = now_ns
         if grounded and available and (choice or self._first_launch):
@@ -257,7 +261,7 @@ class Switchboard(Component[SwitchboardParams]):
         if row is not None and board.lap[row] == work.lap and self._mode == FlightMode.WORK:
             work.task = board.tasks[row]
             wait_s, held = work.task.order.earliest_s - board.elapsed_s(now_ns), self._safety.response > 0
-            if work.bid > 0 and self._roaming.stands_for(work.task) and self._may_roam(now_ns):
+            if work.bid > 0 and work.task.id in self._roaming.legs and self._may_roam(now_ns):
                 work.wait(pose)
                 manoeuvre = self._roaming.advance(pose, around, now_ns)
             manoeuvre = manoeuvre or work.advance(pose, around, self._tracks, wait_s, held, now_ns)

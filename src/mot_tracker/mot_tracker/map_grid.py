@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from scipy.ndimage import maximum_filter
 
 from uav_core.columns import Array
 from uav_core.messages import Raster, Unfound
@@ -56,11 +57,15 @@ class Grid:
         """Of each cell, in ninths, for a shapely area."""
         shares, thirds_m = np.zeros(self.shape), np.array([-1, 0, 1]) * self.cell_m / 3
         window = self.window(*np.reshape(area.bounds, (2, 2)))
-        east_m, north_m = self.centres_m(window).transpose(2, 0, 1)
+        centres_m = self.centres_m(window).transpose(2, 0, 1)
+        # Only the cells along its edge need more than their centre.
+        rim, outline_m = np.zeros(self.shape, np.bool_), area.boundary.segmentize(self.cell_m / 2)
+        rim[self.cells_at(shapely.get_coordinates(outline_m))[:2]] = True
+        rim = maximum_filter(rim, 3)[window]
         shapely.prepare(area)
-        for right_m in thirds_m:
-            for up_m in thirds_m:
-                shares[window] += shapely.contains_xy(area, east_m + right_m, north_m + up_m) / 9
+        shares[window], (east_m, north_m) = shapely.contains_xy(area, *centres_m), centres_m[:, rim]
+        ninths = (shapely.contains_xy(area, east_m + x, north_m + y) for x in thirds_m for y in thirds_m)
+        shares[window][rim] = sum(ninths) / 9
         return shares
 
     def tiles(self, values: Array) -> Array:

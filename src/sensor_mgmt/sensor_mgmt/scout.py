@@ -15,6 +15,7 @@ from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.component import Component, on, to_ns
 from uav_core.errors import MessageError
+from uav_core.identity import is_find
 from uav_core.messages import (
     Finds,
     FlightMode,
@@ -132,12 +133,8 @@ class Scout(Component[ScoutParams]):
             for each in self._peers.values()
             if len(each.way_m) and now_ns - each.stamp_ns < REQUEST_LIFE_NS
         ]
-        unconfirmed = self._unconfirmed(
-            tracks,
-            [(pose.position_m[:2], view.reach_m)]
-            + [(each.way_m[0], each.reach_m) for each in others if each.stamp_ns <= now_ns],
-            turns,
-        )
+        cameras = [(each.way_m[0], each.reach_m) for each in others if each.stamp_ns <= now_ns]
+        unconfirmed = self._unconfirmed(tracks, [(pose.position_m[:2], view.reach_m), *cameras], turns)
         way_m = self._chart.way_m(start, view, self._map, tracks, unconfirmed, others)
         likely = round(float(unconfirmed @ (tracks.existence * (tracks.existence > 0.5))), 2)
         request = LookRequest(params.identity.id, start.time_ns, way_m.round(), round(view.reach_m), likely)
@@ -157,9 +154,8 @@ class Scout(Component[ScoutParams]):
             near = any(
                 math.dist(at_m, tracks.mean[row, :2]) < WELL_IN_REACH * reach_m for at_m, reach_m in cameras
             )
-            shares[row] = self._doubts[keys[row]] = before.get(keys[row], 1.0) * math.exp(
-                -near * step_s / DOUBT_S
-            )
+            shares[row] = before.get(keys[row], 1.0) * math.exp(-near * step_s / DOUBT_S)
+            self._doubts[keys[row]] = shares[row]
         return shares
 
     def _view(self, pose: Pose, height_m: float) -> View:
@@ -186,7 +182,7 @@ class Scout(Component[ScoutParams]):
         if goal.mode == FlightMode.CLIMB:
             climb_s = max(mission.levels_m[row] - pose.position_m[2], 0.0) / self.params.airframe.climb_mps
             return Start(here_m, math.nan, now_ns + to_ns(climb_s))
-        if goal.task >= mission.next_task:  # the orbit of a find
+        if is_find(goal.task):
             busy_s = -goal.bid if goal.bid < 0 else goal.bid + mission.orbit_s
             return Start(complex(*goal.end_m[:2]), math.nan, now_ns + to_ns(busy_s))
         return Start(

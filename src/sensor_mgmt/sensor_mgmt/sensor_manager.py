@@ -14,6 +14,7 @@ from uav_core import topics
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.component import Component, on, to_ns
+from uav_core.identity import is_find
 from uav_core.messages import (
     Controller,
     Finds,
@@ -32,6 +33,7 @@ from uav_core.messages import (
 from uav_geo.sight import Sight
 from uav_geo.terrain import Terrain
 
+FIND_GONE_NS = to_ns(3.0)
 LINE_TILT_RAD = math.radians(35)  # the frame then holds a long stretch
 
 
@@ -54,7 +56,8 @@ class SensorManager(Component[PointingParams]):
         self._finds: Finds | None = None
         self._neighbours: Neighbours | None = None
         self._command: GimbalCommand | None = None
-        self._told_stuck = False
+        self._told_stuck = self._find_has_gone = False
+        self._find_there_ns = 0
 
     @on(topics.TERRAIN)
     def on_terrain(self, raster: Raster, now_ns: int) -> None:
@@ -97,6 +100,7 @@ class SensorManager(Component[PointingParams]):
         if pose is None or sight is None or self._map is None or not pose.airborne:
             return
         planner, stuck = self._planner, self._gimbal.stuck
+        self._note_find(tracks, now_ns)
         if self.params.pointing.policy not in OBJECTIVES:
             reason = LookReason(now_ns, Reason.BASELINE, pose.position_m[:2], 1.0, 0, 0.0, 0.0, 0.0, 0.0)
         elif held := self._held_by_task(pose, sight):
@@ -110,6 +114,16 @@ class SensorManager(Component[PointingParams]):
         self.publish(topics.LOOK_REASON, reason)
         self._point(pose, sight, now_ns)
         self._share(aims, pose, sight, now_ns)
+
+    def _note_find(self, tracks: Tracks, now_ns: int) -> None:
+        """The orbit of a find lets the camera go while nothing is there, so that a walker is found again."""
+        goal = self._goal
+        if goal and goal.watch and is_find(goal.task):
+            there = np.hypot(*(tracks.mean[:, :2] - goal.end_m[:2]).T) < self.params.pointing.cutoff_m
+            self._find_there_ns = int(tracks.seen_ns[there].max(initial=self._find_there_ns))
+        else:
+            self._find_there_ns = now_ns
+        self._find_has_gone = now_ns - self._find_there_ns > FIND_GONE_NS
 
     def _point(self, pose: Pose, sight: Sight, now_ns: int) -> None:
         pointing, last = self.params.pointing, self._command
@@ -133,7 +147,7 @@ class SensorManager(Component[PointingParams]):
     def _held_by_task(self, pose: Pose, sight: Sight) -> tuple[Array, float] | None:
         """The point and zoom of an orbit's or a visit's place, or of the line ahead."""
         goal, (east_m, north_m, up_m) = self._goal, pose.position_m.tolist()
-        if goal and goal.watch:
+        if goal and goal.watch and not self._find_has_gone:
             point_m = sight.terrain.drape(goal.end_m[None])[0]
             return point_m, float(sharp_zoom(self._optics, math.dist(point_m, pose.position_m)))
         if goal and goal.controller == Controller.LINE:

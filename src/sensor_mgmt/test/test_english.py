@@ -117,7 +117,8 @@ def test_what_could_be_misread_is_refused_with_its_cause(read, text, cause):
         read(text)
 
 
-WORDS = "a,two,0,3.5,hundred,half a,m,km,north,of,from,near,in,within,between,and,the hut,river,water,2,man,nobody,never,if it is,ago,minutes,place_1,place_99,.,',|"
+WORDS = "a,two,0,3.5,hundred,half a,m,km,north,of,from,near,in,within,between,and,"
+WORDS += "the hut,river,water,2,man,nobody,never,if it is,ago,minutes,place_1,place_99,.,',|"
 
 
 @settings(max_examples=400, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))

@@ -113,7 +113,7 @@ def test_each_activity_is_recognised_and_so_is_a_change(ground):
 def test_zones_and_lines_tell_of_each_event_once_despite_noise(ground):
     gate = Place("gate", PlaceKind.COUNT_LINE, [np.array([[60.0, -20.0], [60.0, 20.0]])])
     _, show = ground([Place("yard", PlaceKind.ZONE, [SQUARE * 20]), gate], noise_m=1.0)
-    # It dawdles on the yard's edge, stops inside, leaves, crosses the gate and comes back. Another passes its end.
+    # One dawdles on the yard's edge, stops inside, leaves, and crosses the gate twice. One passes its end.
     east_m = np.interp(np.arange(200), [0, 20, 50, 65, 95, 150, 170], [-50, -20, -20, 2, 2, 85, 40])
     events = []
     for t in range(1, 199):

@@ -145,9 +145,8 @@ def report_of(kind, truth_m, rng):
     wind = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"][
         round(math.atan2(east_m, north_m) / math.tau * 8) % 8
     ]
-    return Report(
-        f"someone about {max(round(math.hypot(east_m, north_m) * rng.normal(1, 0.15), -1), 10):.0f} m {wind} of the hut"
-    )
+    judged_m = max(round(math.hypot(east_m, north_m) * rng.normal(1, 0.15), -1), 10)
+    return Report(f"someone about {judged_m:.0f} m {wind} of the hut")
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,11 @@ def track_author[Counter: (int, Array)](track: Counter) -> Counter:
     return track >> 44
 
 
+def is_find(task: int) -> bool:
+    """Whether a task is the orbit of a find, whose id it has."""
+    return track_author(task) > GROUND_ID
+
+
 def track_label(track: int) -> str:
     """As people read it: aircraft-boot-counter."""
     return f"{track_author(track)}-{track >> 28 & 0xFFFF}-{track & COUNTER_MASK}"

@@ -1,6 +1,7 @@
 """The link: shares this machine's state over the radio, and publishes what it hears of the others."""
 
 import secrets
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,13 +11,24 @@ from uav_core import topics
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.identity import Identity
-from uav_core.messages import Goal, LinkStatus, Packets, Pose, Response, SafetyStatus
+from uav_core.messages import (
+    NO_TASK,
+    Alarm,
+    FlightMode,
+    Goal,
+    LinkStatus,
+    Packets,
+    Pose,
+    Response,
+    SafetyStatus,
+)
 from uav_links.gossip import Gossip
 from uav_links.kinds import SHARED
 from uav_links.packet import Drop, Packet, Record, Seal
 from uav_links.payloads import BEACON, Kind, pack_beacon, unpack_beacons, unwrapped_ns
 
 RELAY_MAX_AGE_NS = to_ns(10.0)
+GOAL_LIFE_NS = to_ns(10.0)
 STATUS_PERIOD_NS = to_ns(5.0)
 MIN_BUDGET_BYTES_PER_S = 400
 
@@ -93,9 +105,7 @@ class Link(Component[LinkParams]):
                 self.publish(shared.heard, message)
 
     def tick(self, now_ns: int) -> None:
-        own = (
-            pack_beacon(self._id, self._pose, self._goal, self._safety) if self._pose and self._goal else b""
-        )
+        own = self._own_beacon(now_ns)
         if packet := self._gossip.speak(own, self._beacon_to_relay(now_ns), now_ns):
             self._sent += 1
             self.publish(topics.RADIO_OUT, Packets.of([self._seal.close(packet, now_ns)]))
@@ -103,6 +113,16 @@ class Link(Component[LinkParams]):
             self._status_due_ns = now_ns + STATUS_PERIOD_NS
             dropped = {drop.value: self._seal.dropped[drop] for drop in Drop}
             self.publish(topics.LINK_STATUS, LinkStatus(self._sent, self._received, **dropped))
+
+    def _own_beacon(self, now_ns: int) -> bytes:
+        pose, goal, safety = self._pose, self._goal, self._safety
+        if not (pose and goal):
+            return b""
+        if not pose.airborne and now_ns - goal.stamp_ns > GOAL_LIFE_NS:
+            # Its planner has stopped, and cannot say that it is down and has given up its work.
+            goal = replace(goal, mode=FlightMode.LANDED, task=NO_TASK)
+            safety = replace(safety, alarms=safety.alarms | Alarm.STALLED)
+        return pack_beacon(self._id, pose, goal, safety)
 
     def _well_formed(self, packet: Packet) -> bool:
         for record in packet.records:

@@ -64,8 +64,8 @@ class Auction:
         self.bids(True)
         self._published = None
 
-    def bid(self, costs: Costs, rows: Array, bidders: Bidders, me: int, now_ns: int) -> None:
-        """Bring the bundle up to date, for the open `rows`."""
+    def bid(self, costs: Costs, rows: Array, bidders: Bidders, me: int, polish: bool, now_ns: int) -> None:
+        """Bring the bundle up to date, for the open `rows`. Without `polish`, any holder will do."""
         board, held = self._board, self._claims.holdings(self._board, bidders)
         begun, holder = int(bidders.begun[me]), held.claim[:, HOLDER]
         free = rows[~np.isin(rows, bidders.begun)]
@@ -80,13 +80,13 @@ class Auction:
             handicap_s = min(max(HANDICAP_PER_S * waited_s, 0.0), MOST_HANDICAP_S) * (group != me)
             rivals = bidders._replace(free_s=bidders.free_s + handicap_s)
             rest = self._replan(costs, held, free, rivals, group, me, now_ns, 0)
-        elif self._is_our_turn(bidders, me, now_ns):
+        elif polish and self._is_our_turn(bidders, me, now_ns):
             group = self._group(held, free, bidders)
             rest = self._replan(costs, held, free, bidders, np.union1d(group, me), me, now_ns, 30)
         else:
             rest = held.claim[self._in_order(held, free, self._me.id)]
             adopted = (rest[:, SENDER] != self._me.id).any()
-            if len(rest) and (adopted or now_ns >= self._review_ns):
+            if len(rest) and (adopted or (polish and now_ns >= self._review_ns)):
                 self._review_ns = now_ns + REVIEW_NS
                 rest = self._replan(costs, held, free, bidders, np.array([me]), me, now_ns, 30)
         self.bundle = np.vstack([first, rest])

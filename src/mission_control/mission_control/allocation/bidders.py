@@ -8,7 +8,7 @@ from mission_control.board import Board
 from uav_core.columns import Array
 from uav_core.component import to_ns
 from uav_core.equipment import Airframe
-from uav_core.messages import FlightMode, Mission, Neighbours, Response
+from uav_core.messages import Alarm, FlightMode, Mission, Neighbours, Response
 from uav_guidance.timetable import contingency_s
 
 CLAIM_LIFE_NS = to_ns(10.0)  # a silent aircraft's work then returns to the pool
@@ -64,6 +64,7 @@ class Fleet:
         mission, airframe, member = self._mission, self._airframe, self._members[beacons.aircraft]
         age_s = (now_ns - beacons.stamp_ns) * 1e-9
         live = (member >= 0) & (age_s < CLAIM_LIFE_NS * 1e-9) & (beacons.response <= Response.HOLD)
+        live &= (beacons.alarms & Alarm.STALLED == 0) | (beacons.mode != FlightMode.LANDED)
         rows = np.flatnonzero(live)[beacons.aircraft[live].argsort()]
         member, position_m, velocity_mps = member[rows], beacons.position_m[rows], beacons.velocity_mps[rows]
         task = np.where(beacons.mode[rows] == FlightMode.WORK, board.find_rows(beacons.task[rows]), -1)

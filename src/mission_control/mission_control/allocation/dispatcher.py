@@ -27,6 +27,7 @@ class Dispatcher:
         self._me, self._airframe, self._board = identity, airframe, board
         self.claims = Claims()
         self.search_map: Unfound | None = None
+        self.roamed: set[int] = set()  # tasks that are not being flown in any order
         self.choice: tuple[int, bool] | None = None  # a task's id, and whether to fly it backwards
         self.work_remains = True  # some that we could fly, whoever holds it
         self.unheld = np.empty(0, int)  # the board's rows that we could fly and nobody has taken
@@ -70,7 +71,8 @@ class Dispatcher:
             self.work_remains = bool(ours[rows].any() or ours[soon].any())
             if mission.auction:
                 self._costs.wind_mps, self._costs.search_map = wind_mps, self.search_map
-                self._auction.bid(self._costs, rows, bidders, me, now_ns)
+                polish = not self.roamed.issuperset(board.id[rows].tolist())
+                self._auction.bid(self._costs, rows, bidders, me, polish, now_ns)
                 self.unheld, bundle = self._auction.unheld[ours[self._auction.unheld]], self._auction.bundle
                 self.choice = (int(bundle[0, TASK]), bool(bundle[0, BACKWARDS])) if len(bundle) else None
             else:

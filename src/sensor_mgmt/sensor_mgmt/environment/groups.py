@@ -13,6 +13,7 @@ from uav_core.columns import Array
 SIZE_SHARE, BRAKING_MPS2 = 0.5, 5.0  # companions are apart by this much of their size, and room to stop
 PACE_SHARE = 0.2  # of their speed, by which their velocities differ
 STRANGERS = 2.0  # in how many times as far apart as that, and as unlike, a near pair may be by chance
+NEAR_GAPS = 5.0
 FRESH_SHARE = 0.5  # of a cycle's evidence: the rest was in the last
 SURE = 0.9
 
@@ -23,12 +24,10 @@ class Groups(NominalLayer):
     in_the_air, sojourn_s = False, 60.0
 
     def update(self, source: str, data: TrackLayer, now_ns: int) -> None:
-        objects, P = self.objects, data.covariance
-        gap_m, pace_mps = (
-            SIZE_SHARE * objects.size_m + objects.speed_mps**2 / BRAKING_MPS2 / 2,
-            PACE_SHARE * objects.speed_mps,
-        )
-        one, other = KDTree(data.mean[:, :2]).query_pairs(2 * STRANGERS * gap_m, output_type="ndarray").T
+        P, speed_mps = data.covariance, np.maximum(np.hypot(*data.mean[:, 2:].T), self.objects.speed_mps)
+        gap_m = SIZE_SHARE * self.objects.size_m + speed_mps**2 / BRAKING_MPS2 / 2
+        near_m = NEAR_GAPS * float(np.median(gap_m)) if len(gap_m) else 0.0
+        one, other = KDTree(data.mean[:, :2]).query_pairs(near_m, output_type="ndarray").T
         self.keep(
             [
                 (min(pair), max(pair))
@@ -38,7 +37,7 @@ class Groups(NominalLayer):
         rows = np.flatnonzero(np.isin(one, data.fresh) & np.isin(other, data.fresh))
         one, other = one[rows], other[rows]
         apart, log_odds = (data.mean[one] - data.mean[other]) ** 2, np.zeros(len(rows))
-        for axis, usual in ((0, gap_m), (2, pace_mps)):
+        for axis, usual in ((0, gap_m[one]), (2, PACE_SHARE * speed_mps[one])):
             # Most of a position's error is a bias that neighbours share.
             noise = (P[one, axis, axis] + P[other, axis, axis]) * (1.0 if axis else 0.25)
             together, strangers = usual**2 + noise, (STRANGERS * usual) ** 2 + noise

@@ -104,12 +104,12 @@ class Host:
     def _now_ns(self) -> int:
         return self._step_ns if self._stepped else time.monotonic_ns() + self._gps_offset_ns
 
-    def _tick(self) -> bool:
-        now_ns = self._now_ns()
-        due = list(self._schedule.due(now_ns))
-        for component in due:
-            self._nodes[component].tick(now_ns)
-        return bool(due)
+    def _tick(self) -> None:
+        """Each tick sees what the one before it published, as in lockstep."""
+        now_ns, nodes = self._now_ns(), self._nodes
+        for node in [nodes[component] for component in self._schedule.due(now_ns)]:
+            node.tick(now_ns)
+            ports.handle_waiting(self._executor)
 
     def _follow_clock(self) -> None:
         clock_executor, acks = SingleThreadedExecutor(), ports.publisher(self._node, topics.STEP_ACK)
@@ -119,8 +119,7 @@ class Host:
             clock_executor.spin_once(IDLE_S)
             self._step_ns = self._node.get_clock().now().nanoseconds
             ports.handle_waiting(self._executor)
-            if self._tick():
-                ports.handle_waiting(self._executor)
+            self._tick()
             acks.publish(ports.to_ros(StepAck(name, self._step_ns, time.process_time() - began_cpu_s)))
 
 
