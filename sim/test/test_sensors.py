@@ -115,3 +115,22 @@ def test_a_recorded_object_is_present_between_its_reports_while_in_the_area():
     objects = Objects(paths, shapely.box(-100, -100, 100, 100))
     present = {t: dict(zip(*(each.tolist() for each in objects.at(t)), strict=True)) for t in (1, 4.5, 6, 9)}
     assert present == {1: {0: [20, 0]}, 4.5: {0: [90, 0], 1: [0, 5]}, 6: {1: [0, 20]}, 9: {}}
+
+
+def test_cover_hides_its_share_from_each_side_independently_and_for_good():
+    cover = Cover(ObjectKind(hidden_share=0.3), stream(0, "cover"))
+    objects_m = np.random.default_rng(0).uniform(-600, 600, (20_000, 3))
+    east, again, west = (
+        cover.in_sight(np.array([x, 900.0, 50.0]), objects_m) for x in (900.0, 700.0, -900.0)
+    )
+    assert (east == again).all()
+    assert [1 - east.mean(), (~east & ~west).mean()] == pytest.approx([0.3, 0.09], abs=0.015)
+
+
+def test_a_lens_zooms_at_its_rate_up_to_its_limit():
+    gimbal, zooms = Gimbal(Camera(max_zoom=3, zoom_per_s=2), 0.0), []
+    gimbal.command = GimbalCommand(0, False, np.zeros(3), 0.0, 1.0, 9.0)
+    for _ in range(2):
+        gimbal.advance(1.0, np.zeros(3), 0.0)
+        zooms.append(gimbal.zoom)
+    assert zooms == [2, 3]

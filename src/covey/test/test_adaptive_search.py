@@ -99,6 +99,28 @@ def test_the_claimed_probability_of_detection_is_the_share_of_objects_that_were_
     assert 0.15 < claimed < 0.85 and claimed == pytest.approx(len(detected) / 300, abs=0.05)
 
 
+def test_from_too_high_up_a_zoom_lens_finds_the_people_that_a_fixed_one_does_not(flight):
+    high = {"mission__height_m": 350, "mission__ceiling_m": 400, "mission__orbit_finds": False}
+    found = [
+        flight(0, (), fleet__count=1, objects__count=6, fleet__camera__max_zoom=zoom, duration_s=200, **high)
+        .finish()
+        .found
+        for zoom in (1, 4)
+    ]
+    assert found[1] == 6 and found[0] <= 3
+
+
+def test_the_orbit_of_a_find_waits_only_while_others_are_still_out(flight):
+    def wait_s(expected):
+        near = {"last_known": [0, -250], "distances_m": [5, 10, 15, 20], "elsewhere": 0.01}
+        people = {"objects__count": 1, "objects__prior": near, "mission__expected_objects": expected}
+        flown = flight(0, (), fleet__count=1, mission__size_m=[1000, 700], **people).until(110)
+        orbit = next(goal for goal in flown.history.goals[1] if goal.task == flown.history.finds.id[0])
+        return (orbit.stamp_ns - flown.history.finds.found_ns[0]) * 1e-9
+
+    assert wait_s(1) < 8 and 60 < wait_s(10) < 68
+
+
 def test_beacons_lower_the_miss_distance_of_a_harbour():
     short = ["duration_s=100", "objects.count=12", "fleet.count=1"]
     silent, heard = (

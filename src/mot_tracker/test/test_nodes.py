@@ -12,6 +12,7 @@ from mot_tracker.nodes.fusion import Fusion, FusionParams
 from mot_tracker.nodes.settings import Tracking
 from mot_tracker.nodes.tracker import LocalTracker, TrackerParams
 from uav_core import topics
+from uav_core.equipment import ObjectKind
 from uav_core.errors import MessageError
 from uav_core.frames import camera_rotation
 from uav_core.identity import Identity, track_author
@@ -27,8 +28,9 @@ def scan(time_s, above_m=(0, 0), seen_m=()):
 
 @pytest.fixture
 def make_tracker(drive, make_mission, level_ground):
-    def make_tracker(aircraft=1, **tracking):
-        tracker = LocalTracker(TrackerParams(identity=Identity(id=aircraft), tracking=Tracking(**tracking)))
+    def make_tracker(aircraft=1, hidden_share=0.0, **tracking):
+        kinds = {"objects": ObjectKind(hidden_share=hidden_share), "tracking": Tracking(**tracking)}
+        tracker = LocalTracker(TrackerParams(identity=Identity(id=aircraft), **kinds))
         drive(tracker, 0, (topics.MISSION, make_mission()), (topics.TERRAIN, level_ground))
         return tracker
 
@@ -52,6 +54,16 @@ def test_a_miss_counts_only_inside_the_footprint(make_tracker, watch):
     assert_allclose(unwatched.mean[:, :2], [[3, 4]], atol=0.01)
     missed = watch(tracker, 69, 79)  # it has surely left its place, and may have left the area
     assert unwatched.moving < 0.1 and missed.moving > 0.99 and missed.existence < 0.96
+
+
+def test_a_person_lying_still_keeps_their_track_when_cover_may_hide_them_from_a_new_side(make_tracker, watch):
+    after = []
+    for hidden_share, then_above_m in ((0.2, (-5, -5)), (0.2, (9, 9)), (0.0, (-5, -5))):
+        tracker = make_tracker(hidden_share=hidden_share)
+        watch(tracker, 1, 9, above_m=(9, 9), seen_m=[3, 4])
+        after.append(watch(tracker, 9, 19, above_m=then_above_m))
+    assert after[0].existence > 0.99 and after[0].moving < 0.5
+    assert after[1].moving > 0.7 and after[2].moving > 0.99
 
 
 def test_a_detection_on_searched_ground_is_less_believed(make_tracker, watch):

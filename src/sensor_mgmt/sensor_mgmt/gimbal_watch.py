@@ -8,7 +8,7 @@ from uav_core.messages import GimbalCommand, Pose
 
 TELLING_RAD = math.radians(3)  # a smaller move is lost in the noise
 MEMORY = 0.1  # of each move that is judged
-STUCK, FREE = 0.75, 0.3  # shares of recent moves that failed
+STUCK, FREE = 0.75, 0.15  # shares of recent moves that failed; a turn of the airframe can pass for a move
 
 
 def camera_angles(pose: Pose) -> tuple[float, float]:

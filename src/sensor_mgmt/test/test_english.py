@@ -42,7 +42,8 @@ def read(make_mission):
 )
 def test_one_report_is_read_alike_however_it_is_put(read, text):
     report, unread = read(text)
-    assert in_words(report) == "2 objects at [100, 300], give or take 75 m, 10 min earlier, 70% sure"
+    where = "[100, 300] (going by 'The Hut'), give or take 75 m"
+    assert in_words(report) == f"2 objects at {where}, 10 min earlier, 70% sure"
     assert (unread, report.text) == ("", text)
 
 
@@ -87,6 +88,13 @@ def test_each_way_of_saying_where(read, text, inside_m, outside_m):
 def test_rules_and_empty_places(read, text, claim, outside, reliability):
     report, unread = read(text, "boat")
     assert (report.claim, report.outside, report.reliability, unread) == (claim, outside, reliability, "")
+
+
+@pytest.mark.parametrize(
+    "text", ["9" * 400 + " people at the hut", "a man " + "9" * 400 + " km from the hut"]
+)
+def test_an_absurd_number_is_a_fault_of_the_report(read, text):
+    assert fault_of(read(text)[0])
 
 
 def test_harmless_words_are_shown_as_not_read(read):

@@ -175,6 +175,18 @@ def test_an_orbit_holds_the_camera_on_its_centre_and_a_line_on_the_way_ahead(dec
     assert_allclose(decider()((topics.GOAL, line), patches(0.9), tracks()).point_m, (9, ahead_m, 0))
 
 
+def test_the_orbit_of_a_find_lets_the_camera_go_once_nothing_is_there(decider, patches, tracks):
+    centre_m, find = np.array([*TRACK_M, 60.0]), 1 << 44
+    orbit = Goal(0, FlightMode.WORK, "", find, 0.0, Controller.ORBIT, np.zeros(2), centre_m, 30, True)
+    decide = decider()
+    seen = tracks(0.9999, seen_ns=2 * 10**9)
+    reasons = [
+        decide((topics.GOAL, orbit), patches(0.9), seen, time_s=t, topic=topics.LOOK_REASON).reason
+        for t in (2, 4, 6)
+    ]
+    assert reasons == [Reason.TASK, Reason.TASK, Reason.SEARCH]
+
+
 def test_the_baselines_ignore_the_belief(decider, patches, tracks):
     def pans_deg(policy):
         deciders = (decider(policy, sweep_deg=80, sweep_s=10) for _ in range(3))

@@ -45,3 +45,12 @@ def test_unusable_terrain_is_refused_rather_than_taken_as_zero(fault):
 def test_holes_and_islands_survive_as_rings():
     shape = (shapely.box(0, 0, 9, 9) - shapely.box(2, 2, 7, 7)) | shapely.box(4, 4, 5, 5)
     assert from_rings(*to_rings(shape)).equals(shape)
+
+
+def test_a_wall_casts_the_shadow_that_similar_triangles_give():
+    heights_m = np.zeros((3, 400), np.float32)
+    heights_m[:, 100] = 30.0
+    wall = Terrain(Raster(0, np.array([-0.5, -1.5]), 1.0, 400, heights_m.ravel()))
+    east_m = np.array([50.0, 98.0, 110.0, 170.0, 210.0, 300.0])  # from 60 m up, the shadow ends at 200 m
+    in_sight = wall.in_sight(np.array([0.0, 0.0, 60.0]), wall.drape(np.column_stack([east_m, 0 * east_m])))
+    assert in_sight.tolist() == [True, True, False, False, True, True]

@@ -23,9 +23,10 @@ def read_weights(
         raise InputError(f"{path}: no such file. Check its name.")
     north_up = rasterio.Affine(cell_m, 0, corner_m[0], 0, -cell_m, corner_m[1] + shape[0] * cell_m)
     try:
-        # Only this driver, since other formats can point at further files and at servers.
+        # Only this driver and this file: other formats can point at further files and at servers.
         with (
             warnings.catch_warnings(action="ignore"),
+            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
             rasterio.open(path.absolute(), driver="GTiff") as source,
         ):
             if source.crs is None:

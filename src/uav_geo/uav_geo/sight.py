@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba import njit
 
 from uav_core.camera import Optics
 from uav_core.columns import Array
@@ -30,10 +31,17 @@ class Sight:
 
     def samples_m(self, mean_m: Array, covariance_m2: Array) -> Array:
         """Points (7n, 3) on the ground that stand for Gaussian positions (n, 2), seven for each."""
-        along = np.sqrt(covariance_m2[:, 0, :1] + 1e-12)
-        skew = covariance_m2[:, 1, :1] / along
-        across = np.sqrt(np.maximum(covariance_m2[:, 1, 1:] - skew**2, 0.0))
-        points_m = np.empty((len(mean_m), SAMPLES, 2))
-        points_m[..., 0] = mean_m[:, :1] + along * _HEXAGON.real
-        points_m[..., 1] = mean_m[:, 1:2] + skew * _HEXAGON.real + across * _HEXAGON.imag
-        return self.terrain.drape(points_m.reshape(-1, 2))
+        return self.terrain.drape(_samples(np.ascontiguousarray(mean_m), np.ascontiguousarray(covariance_m2)))
+
+
+@njit("f8[:, ::1](f8[:, ::1], f8[:, :, ::1])", cache=True)
+def _samples(mean_m: Array, covariance_m2: Array) -> Array:
+    points_m = np.empty((len(mean_m) * SAMPLES, 2))
+    for i in range(len(mean_m)):
+        along = math.sqrt(covariance_m2[i, 0, 0] + 1e-12)
+        skew = covariance_m2[i, 1, 0] / along
+        across = math.sqrt(max(covariance_m2[i, 1, 1] - skew**2, 0.0))
+        for j, unit in enumerate(_HEXAGON):
+            points_m[i * SAMPLES + j, 0] = mean_m[i, 0] + along * unit.real
+            points_m[i * SAMPLES + j, 1] = mean_m[i, 1] + skew * unit.real + across * unit.imag
+    return points_m

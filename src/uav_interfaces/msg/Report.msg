@@ -20,7 +20,7 @@ bool outside  # the region is everywhere else
 int64 count 1
 float64 reliability 0.8  # that it is true; for EMPTY, that an object there would have been seen
 float64 age_s  # how long before it was told that it held
-string name  # of a beacon; a later report of it replaces this one
+string name  # of its place; or of a beacon, whose next report replaces this one
 float64[2] velocity_mps  # of a beacon
 bool withdrawn  # with the id of an earlier report, takes it back
 int64 id  # set by the report desk, with the next two

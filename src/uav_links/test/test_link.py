@@ -8,7 +8,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from uav_core import topics
 from uav_core.columns import flatten
 from uav_core.identity import Identity, track_id
-from uav_core.messages import Controller, FlightMode, Goal, Mission, Packets, Receipt, Tracks
+from uav_core.messages import (
+    Controller,
+    Coverage,
+    FlightMode,
+    Goal,
+    Mission,
+    Packets,
+    Receipt,
+    Report,
+    Tracks,
+)
 from uav_links.link import Link, LinkParams
 from uav_links.packet import Packet, Record, Seal
 from uav_links.parts import join_message, split_message
@@ -132,3 +142,21 @@ def test_a_signed_but_malformed_packet_is_dropped_and_counted(drive, packet):
 def test_times_survive_the_wrap_of_their_32_bits(offset_s):
     now_ns = 345 * 2**32 * 10**6
     assert unwrapped_ns(wrapped_ms(now_ns + offset_s * 10**9), now_ns) == now_ns + offset_s * 10**9
+
+
+def test_coverage_crosses_at_two_cells_a_byte_with_each_side_apart(drive, talk):
+    one, other = link(1), link(2)
+    effort = np.random.default_rng(0).integers(0, 16, (2, 8, 8), np.uint8)
+    drive(one, 0, (topics.COVERAGE, Coverage(1, 0, *np.array([[7, 7], [5, 5], [0, 3], [9, 9]]), effort)))
+    heard = talk([one, other], 0, 8)[topics.PEER_COVERAGE]
+    assert heard.side.tolist() == [0, 3]
+    assert_array_equal(heard.effort, effort, strict=True)
+
+
+def test_a_long_report_crosses_a_lossy_link_whole_and_a_shorter_form_replaces_it(drive, talk):
+    ground, aircraft = link(0), link(1)
+    points_m = np.random.default_rng(0).uniform(-900, 900, (300, 2)).round(1)
+    drive(ground, 0, (topics.TOLD_REPORT, Report(points_m=points_m, id=5)))
+    assert_array_equal(talk([ground, aircraft], 0, 20, loss=0.3)[topics.REPORT].points_m, points_m)
+    drive(ground, 20, (topics.TOLD_REPORT, Report(withdrawn=True, id=5)))
+    assert talk([ground, aircraft], 20, 30, loss=0.3)[topics.REPORT].withdrawn

@@ -16,7 +16,6 @@ from covey.results.scores import Scores, Summary
 from covey.results.survey import event_rows, traffic_rows
 from covey_sim.world import STEP_NS
 from mission_control.orders import Kind
-from mot_tracker.prior import prior_of
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.identity import track_author, track_label
@@ -43,7 +42,7 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
     marks = len(seconds) * (2 * summary.objects + 10 * len(mission.aircraft))
     stride = max(math.ceil(len(seconds) / MAX_FRAMES), math.ceil(marks / MAX_MARKS), 1)
     optics, terrain = Optics(plan.world.camera, plan.world.objects.size_m), Terrain(plan.world.terrain)
-    prior = prior_of(mission)[1].ravel()
+    densest = max((float(each.values.max()) for each in history.maps), default=0.0) or 1.0
     frames = [
         {
             "time": second,
@@ -67,8 +66,8 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
         "area": [_rounded(ring) for ring in split_rings(mission.area_m, mission.area_ring_ends)],
         "fence": [_rounded(ring) for ring in split_rings(mission.fence_m, mission.fence_ring_ends)],
         "terrain": _image(plan.world.terrain, (plan.world.terrain.values - terrain.lowest_m) / relief_m),
-        # Against the prior's densest cell. The root keeps less likely ground visible.
-        "maps": [_image(each, np.sqrt(each.values / prior.max())) for each in history.maps],
+        # The root keeps less likely ground visible.
+        "maps": [_image(each, np.sqrt(each.values / densest)) for each in history.maps],
         "places": [
             {
                 "name": each.name,

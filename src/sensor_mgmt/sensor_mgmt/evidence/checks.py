@@ -51,6 +51,8 @@ def in_words(report: Report) -> str:
     east_m, north_m = shapely.get_coordinates(figure_of(report).centroid)[0]
     figure = {Figure.POINT: "", Figure.LINE: "a line about ", Figure.AREA: "an area about "}[report.figure]
     place = f"{figure}[{east_m:.0f}, {north_m:.0f}]"
+    if report.name and report.claim != Claim.BEACON:
+        place += f" (going by {report.name!r})"
     if report.radius_m:
         where = f"{'not ' * report.outside}within {report.radius_m:.0f} m of {place}"
     else:

@@ -83,7 +83,9 @@ def read_english(text: str, mission: Mission, objects: ObjectKind) -> tuple[Repo
     where = next(filter(None, map(left.take, _WHERE)), None)
     if where is None:
         raise Unreadable(_why_no_place(left.rest, places))
-    report = replace(_region(where.groupdict(), places, near_m), text=text)
+    report = replace(
+        _region(where.groupdict(), places, near_m), text=text, name=places[int(where["place"])].name
+    )
     if when := left.take(rf"{_ABOUT}({words.NUMBER}) ({words.either(_SECONDS)}) ago"):
         report = replace(report, age_s=words.number_in(when[1]) * _SECONDS[when[2]])
     left.take("just now|right now|now")

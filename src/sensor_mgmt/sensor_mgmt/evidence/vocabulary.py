@@ -11,6 +11,7 @@ NUMBERS = dict(
         strict=True,
     )
 )
+MOST = 1e9  # past every limit, and still safe to calculate with
 ROUGH_NUMBERS = {
     "half a": 0.5, "half an": 0.5, "a quarter of a": 0.25, "a quarter of an": 0.25, "a couple of": 2,
     "a pair of": 2, "a few": 3, "several": 4, "a group of": 4, "a": 1, "an": 1,
@@ -65,7 +66,7 @@ NUMBER = rf"(?:\d+(?:\.\d+)?|(?:{_ROUGH} )?{_NUMBER_WORD}(?: (?:and )?{_NUMBER_W
 def number_in(words: str) -> float:
     """Of text that NUMBER matches."""
     if words[0].isdigit():
-        return float(words)
+        return min(float(words), MOST)
     rough = re.match(rf"{_ROUGH}\b", words)
     total, part = 0.0, float(ROUGH_NUMBERS[rough[0]]) if rough else 0.0
     for place, word in enumerate(words[rough.end() if rough else 0 :].split()):
@@ -75,4 +76,4 @@ def number_in(words: str) -> float:
             total, part = total + 1000 * (part or 1), 0.0
         else:
             part = part * bool(place) + NUMBERS.get(word, 0)
-    return total + part
+    return min(total + part, MOST)

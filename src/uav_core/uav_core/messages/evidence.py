@@ -37,7 +37,7 @@ class Report:
     count: int = 1
     reliability: float = 0.8  # that it is true; for EMPTY, that an object there would have been seen
     age_s: float = 0.0  # how long before it was told that it held
-    name: str = ""  # of a beacon; a later report of it replaces this one
+    name: str = ""  # of its place; or of a beacon, whose next report replaces this one
     velocity_mps: Vector2 = field(default_factory=lambda: np.zeros(2))  # of a beacon
     withdrawn: bool = False  # with the id of an earlier report, takes it back
     id: int = 0  # set by the report desk, with the next two

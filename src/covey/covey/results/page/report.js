@@ -48,7 +48,7 @@ function makePlots() {
       { name: "objects found", colour: COLOURS.find, points: [[0, 0], ...steps, [endTime, share(real.length)]] },
       { name: "claimed by the map", colour: COLOURS.unsearched, points: run.searched },
     ], endTime, seek),
-    ...severalLines("Why the cameras looked, % of the time", run.reasons),
+    ...severalLines("Why the cameras looked, %", run.reasons),
     ...severalLines("What the tracks are doing", run.activity),
     new Plot("Closest pair of aircraft, m", [
       series("distance", AIRCRAFT_COLOURS[0], "separation"), limit("limit", summary.separation_limit_m),
