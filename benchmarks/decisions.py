@@ -75,7 +75,7 @@ def small_case(seed: int) -> Callable[[], tuple[list[Options], Stakes]]:
             pd = SIGHT.detection_probability(camera_m, rotations, points_m).reshape(36, 15, SAMPLES)
             frames, effort = moves(CAMERA, POINTINGS[0], POINTINGS)
             cameras.append(Options(np.empty((36, 0)), pd, frames, 1e-3 * effort))
-        return cameras, Stakes(none[:, 0].copy(), np.ascontiguousarray(worth.tracks), np.ones((15, SAMPLES)))
+        return cameras, Stakes(none[:, 0].copy(), worth.tracks, np.ones((15, SAMPLES)))
 
     return set_out
 

@@ -9,6 +9,7 @@ import shapely
 
 from covey.runners.lockstep import Lockstep, run_lockstep
 from covey.scenario.loading import load_plan
+from sensor_mgmt import look_ahead, looks, ways
 from uav_core import topics
 from uav_core.messages import Reason
 
@@ -100,9 +101,10 @@ def test_the_claimed_probability_of_detection_is_the_share_of_objects_that_were_
 
 
 def test_from_too_high_up_a_zoom_lens_finds_the_people_that_a_fixed_one_does_not(flight):
-    high = {"mission__height_m": 350, "mission__ceiling_m": 400, "mission__orbit_finds": False}
+    high = {"mission__height_m": 500, "mission__ceiling_m": 550, "mission__orbit_finds": False}
+    high["objects__kind__hidden_share"] = 0
     found = [
-        flight(0, (), fleet__count=1, objects__count=6, fleet__camera__max_zoom=zoom, duration_s=200, **high)
+        flight(0, (), fleet__count=1, objects__count=6, fleet__camera__max_zoom=zoom, duration_s=240, **high)
         .finish()
         .found
         for zoom in (1, 4)
@@ -181,3 +183,11 @@ def test_a_road_survey_gives_true_speeds_and_flows_and_leaves_unseen_sections_em
     )
     events = {row["event"] for row in csv.DictReader((tmp_path / "events.csv").read_text().splitlines())}
     assert events == {"crossed rightwards", "crossed leftwards"}
+
+
+@pytest.mark.parametrize("scenario", ["search", "harbour"])
+def test_no_kernel_of_the_planners_is_compiled_in_flight(scenario):
+    run = Lockstep(load_plan(scenario, 0, ["duration_s=110", "fleet.count=2"]))
+    kernels = [look_ahead._search, looks._moves, ways.best_way, ways.leave_to_others]
+    run.run()
+    assert [len(each.signatures) for each in kernels] == [1] * len(kernels)

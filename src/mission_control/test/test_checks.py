@@ -13,7 +13,8 @@ AT_HOME = {1: (-20, -200, 0), 2: (20, -200, 0)}
 
 
 def ordering(kind, *points, **how):
-    return order_columns([Order(kind, [np.array(points, float)] if points else [], **how)])
+    order = Order(kind, [np.array(points, float)] if points else [], **how)
+    return order_columns([order]) | {"area_order": -1}
 
 
 @pytest.mark.parametrize(

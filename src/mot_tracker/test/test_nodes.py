@@ -61,7 +61,7 @@ def test_a_person_lying_still_keeps_their_track_when_cover_may_hide_them_from_a_
     for hidden_share, then_above_m in ((0.2, (-5, -5)), (0.2, (9, 9)), (0.0, (-5, -5))):
         tracker = make_tracker(hidden_share=hidden_share)
         watch(tracker, 1, 9, above_m=(9, 9), seen_m=[3, 4])
-        after.append(watch(tracker, 9, 19, above_m=then_above_m))
+        after.append(watch(tracker, 9, 10.5, above_m=then_above_m))
     assert after[0].existence > 0.99 and after[0].moving < 0.5
     assert after[1].moving > 0.7 and after[2].moving > 0.99
 

@@ -46,7 +46,9 @@ class Step(NamedTuple):
 
 def plan_looks(options: Options, stakes: Stakes, horizon: int) -> list[Step]:
     """The best looks for the next `horizon` frames. The last may lie beyond them."""
-    rows = _search(*options, *stakes, horizon).tolist()
+    # Any other layout would be compiled afresh, in flight.
+    cell_pd, track_pd, frames, penalty, cells, curves, missed = map(np.ascontiguousarray, (*options, *stakes))
+    rows = _search(cell_pd, track_pd, frames, penalty, cells, curves, missed, horizon).tolist()
     return [
         Step(int(k), int(frames), cells, tracks, int(n), cost) for k, frames, cells, tracks, n, cost in rows
     ]

@@ -29,6 +29,7 @@ from uav_geo.sight import Sight
 
 DECISION_NS = to_ns(1.0)  # fusion's period
 PEER_LOOKS_NS = to_ns(4.0)  # by then a peer's tracks and coverage begin to tell of a look
+LOST_FRAME_NS = to_ns(5.0)
 MAX_PEERS = 4  # the nearest, whose looks are allowed for
 GOLDEN_ANGLE_RAD = math.pi * (3 - math.sqrt(5))  # turns the pattern, so that its seams never repeat
 MAX_TRACK_LOOKS = 16
@@ -43,22 +44,16 @@ class Planned(NamedTuple):
 
 class LookPlanner:
     def __init__(self, params: PointingParams) -> None:
-        self._params, self._optics, self._assessor = (
-            params,
-            Optics(params.camera, params.objects.size_m),
-            Assessor(params),
-        )
+        self._params, self._assessor = params, Assessor(params)
+        self._optics = Optics(params.camera, params.objects.size_m)
         self._period_ns, self._decisions = to_ns(params.camera.period_s), 0
         self.plan: list[Planned] = []  # from the oldest frame that the map has yet to hear of
         self.scanned_ns = 0  # the newest that it has
         self._peers: dict[int, deque[Looks]] = {}
         self._patterns: dict[int, Array] = {}
         one, still = np.ones((1, 1)), np.zeros(3)  # compiles the kernels, before take-off
-        plan_looks(
-            Options(one, one[None], *moves(params.camera, still, still[None])),
-            Stakes(one[0], np.ones((1, 2)), one),
-            1,
-        )
+        options = Options(one, one[None], *moves(params.camera, still, still[None]))
+        plan_looks(options, Stakes(one[0], np.ones((1, 2)), one), 1)
 
     def hear(self, looks: Looks) -> None:
         numbers = looks.camera_m.sum() + looks.aim_m.sum() + looks.zoom.sum()
@@ -82,7 +77,8 @@ class LookPlanner:
         camera_m = pose.position_m + pose.velocity_mps * (DECISION_NS * 1e-9 / 2 + params.camera.period_s)
         # A look that the gimbal is already turning to, and will reach for the next frame, stands.
         until_ns = last_ns + period_ns * (now_ns - last_ns > period_ns // 4)
-        kept = [each for each in self.plan if self.scanned_ns < each.exposure_ns <= until_ns and not stuck]
+        since_ns = max(self.scanned_ns, now_ns - LOST_FRAME_NS)
+        kept = [each for each in self.plan if since_ns < each.exposure_ns <= until_ns and not stuck]
         taken = Aims(
             np.reshape([each.point_m for each in kept], (-1, 3)), np.array([each.zoom for each in kept])
         )
@@ -103,7 +99,7 @@ class LookPlanner:
         stakes = self._after_peers(stakes, outlook, sight, camera_m, reach_m, now_ns)
         frames, effort_rad = moves(params.camera, start, angles[:count])
         penalty = effort_rad * (params.pointing.effort * outlook.per_find)
-        options = Options(np.ascontiguousarray(cell_pd[:count]), progress[:count], frames, penalty)
+        options = Options(cell_pd[:count], progress[:count], frames, penalty)
         steps = plan_looks(options, stakes, params.pointing.look_ahead)
 
         exposures_ns = last_ns + period_ns * np.cumsum([step.frames for step in steps])

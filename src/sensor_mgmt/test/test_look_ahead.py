@@ -32,7 +32,7 @@ def case(seed, cameras, looks=6, tracks=5, cells=12):
         pd = rng.uniform(0.3, 0.9, (looks, tracks + cells)) * (rng.random((looks, tracks + cells)) < 0.3)
         moves = np.ones((looks + 1, looks), int), np.zeros((looks + 1, looks))
         options.append(Options(pd[:, tracks:].copy(), pd[:, :tracks, None].copy(), *moves))
-    return options, Stakes(worth.finds * unfound, np.ascontiguousarray(worth.tracks), np.ones((tracks, 1)))
+    return options, Stakes(worth.finds * unfound, worth.tracks, np.ones((tracks, 1)))
 
 
 def gain(stakes, looks):
