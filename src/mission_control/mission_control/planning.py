@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from formation_control.shapes import grid_slots
+from sensor_mgmt.looks import sharp_zoom
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
@@ -35,7 +36,10 @@ def leg_length_m(airframe: Airframe) -> float:
 
 
 def cell_m(optics: Optics, height_m: float, area: Any) -> float:
-    finest_m = _footprint_width_m(optics, height_m) / CELLS_ACROSS_FOOTPRINT
+    """A look counts for a whole cell or not at all, so cells are small beside even a zoomed one."""
+    finest_m = (
+        _footprint_width_m(optics, height_m) / float(sharp_zoom(optics, height_m)) / CELLS_ACROSS_FOOTPRINT
+    )
     return max(finest_m, math.sqrt(area.envelope.area / TARGET_CELLS))
 
 

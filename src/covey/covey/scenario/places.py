@@ -1,5 +1,6 @@
 """A scenario's named places, typed or read from GeoJSON."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -113,7 +114,7 @@ def _add(
     parts: list[Any],
     weight: float | None,
 ) -> None:
-    name = " ".join(name.split())
+    name = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name).split())
     if any(plain(place.name) == plain(name) for place in found.places):
         raise InputError(f"two places are called {name!r}. Rename one.")
     if kind == PlaceKind.ROAD and len(parts) > 1:
