@@ -4,6 +4,7 @@ const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent), summary = run.summary;
 const endTime = Math.max(summary.sim_s, 1), slider = byId("slider");
 const PLAY_SPEED = 20;
+const MOST_FINDS_SHOWN = 100;  // more would bury the map, so their layer starts switched off
 const LINE_COLOURS = [COLOURS.unsearched, COLOURS.track, AIRCRAFT_COLOURS[0], COLOURS.find, COLOURS.work, AIRCRAFT_COLOURS[2]];
 
 function fillHeader() {
@@ -120,7 +121,7 @@ function makeLayerSwitches() {
   ];
   byId("layers").append(...layers.map(([layer, name, colour]) => {
     const onchange = (event) => { map.hidden[event.target.checked ? "delete" : "add"](layer); map.draw(); };
-    return element("label", {}, element("input", { type: "checkbox", checked: true, onchange }), swatch(colour), name);
+    return element("label", {}, element("input", { type: "checkbox", checked: !map.hidden.has(layer), onchange }), swatch(colour), name);
   }), element("small", {}, "Drag, scroll, or double-click to fit"));
 }
 
@@ -161,6 +162,7 @@ fillHeader();
 fillTables();
 const findRows = makeFindRows(), plots = makePlots(), map = new MapView(byId("map"), run);
 byId("plots").append(...plots.map((plot) => plot.card));
+if (run.finds.length > MOST_FINDS_SHOWN) map.hidden.add("finds");
 makeLayerSwitches();
 Object.assign(slider, { max: Math.max(run.frames.length - 1, 0), oninput: show });
 byId("play").onclick = togglePlay;
