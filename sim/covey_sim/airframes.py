@@ -7,7 +7,7 @@ import numpy as np
 
 from uav_core.columns import Array
 from uav_core.component import to_ns
-from uav_core.equipment import GRAVITY_MPS2, Airframe
+from uav_core.equipment import AIRSPEED_LAG_S, GRAVITY_MPS2, Airframe
 from uav_core.frames import wrap
 from uav_core.messages import FlightCommand
 from uav_geo.terrain import Terrain
@@ -41,6 +41,8 @@ class Aircraft:
         self.ground_strikes = 0
         self.command: FlightCommand | None = None
         self.velocity_error_mps = 0j  # of its estimate
+        self.strength = 1.0  # the share of a commanded speed that its motors give
+        self.load = 1.0  # its mass over the airframe's, which slows every response
         self._home_m, self._landing_itself = home_m, False
 
     def advance(
@@ -106,13 +108,15 @@ class Multirotor(Aircraft):
     def _steer(self, command: FlightCommand, fresh: bool, dt: float, upsets: Upsets) -> float:
         airframe, velocity, (wind, gust, _) = self.airframe, self.velocity_mps, upsets
         east, north, up = command.velocity_mps.tolist() if fresh else (0.0, 0.0, 0.0)
-        wanted = _limited(complex(east, north), airframe.cruise_speed_mps) - self.velocity_error_mps
+        wanted = _limited(complex(east, north), airframe.cruise_speed_mps) * self.strength
+        wanted -= self.velocity_error_mps
         steady_wind = complex(wind[0], wind[1])
         wanted = steady_wind + _limited(
             wanted - steady_wind, airframe.cruise_speed_mps + airframe.max_wind_mps
         )
         now = complex(velocity[0], velocity[1])
-        now += _limited((wanted - now) * -math.expm1(-dt / airframe.lag_s), airframe.acceleration_mps2 * dt)
+        response = -math.expm1(-dt / (airframe.lag_s * self.load))
+        now += _limited((wanted - now) * response, airframe.acceleration_mps2 * dt / self.load)
         now += DRAG_PER_S * complex(gust[0], gust[1]) * dt
         velocity[0], velocity[1] = now.real, now.imag
         if abs(now) > 2.0:
@@ -122,22 +126,26 @@ class Multirotor(Aircraft):
 
 
 class FixedWing(Aircraft):
-    """Flies at one airspeed and banks to turn. It keeps its last loiter for as long as no other comes."""
+    """Banks to turn. It keeps its last loiter, at its cruise, for as long as no other comes."""
 
     bank_rad = 0.0
+    _over_cruise_mps = 0.0
 
     def _steer(self, command: FlightCommand, fresh: bool, dt: float, upsets: Upsets) -> float:
         airframe, velocity, (wind, gust, error) = self.airframe, self.velocity_mps, upsets
         east_m, north_m, up_m = (np.add(self.position_m, error) - command.centre_m).tolist()
-        velocity[0] = airframe.cruise_speed_mps * math.cos(self.heading_rad) + wind[0] + gust[0]
-        velocity[1] = airframe.cruise_speed_mps * math.sin(self.heading_rad) + wind[1] + gust[1]
+        airspeed_mps = airframe.cruise_speed_mps + self._over_cruise_mps
+        wanted_mps = airframe.flyable_airspeed_mps(command.airspeed_mps * fresh) * self.strength
+        self._over_cruise_mps += (wanted_mps - airspeed_mps) * -math.expm1(-dt / (AIRSPEED_LAG_S * self.load))
+        velocity[0] = airspeed_mps * math.cos(self.heading_rad) + wind[0] + gust[0]
+        velocity[1] = airspeed_mps * math.sin(self.heading_rad) + wind[1] + gust[1]
         course_rad, speed_mps = math.atan2(velocity[1], velocity[0]), math.hypot(velocity[0], velocity[1])
         rate_radps = orbit_turn_rate(complex(east_m, north_m), course_rad, speed_mps, command.radius_m)
         wanted_rad = _limited(
             math.atan(rate_radps * speed_mps / GRAVITY_MPS2), math.radians(airframe.max_bank_deg)
         )
-        self.bank_rad += (wanted_rad.real - self.bank_rad) * -math.expm1(-dt / airframe.lag_s)
-        turn_rad = GRAVITY_MPS2 * math.tan(self.bank_rad) / airframe.cruise_speed_mps * dt
+        self.bank_rad += (wanted_rad.real - self.bank_rad) * -math.expm1(-dt / (airframe.lag_s * self.load))
+        turn_rad = GRAVITY_MPS2 * math.tan(self.bank_rad) / airspeed_mps * dt
         self.heading_rad = wrap(self.heading_rad + turn_rad)
         return -HEIGHT_GAIN_PER_S * up_m
 

@@ -66,6 +66,11 @@ class World:
         else:
             sides[rows] = 0 if fault == "radio_on" else -1 - np.array(rows)
 
+    def impair(self, machines: Sequence[int], strength: float, load: float) -> None:
+        for each in machines:
+            aircraft = self.vehicles[each].aircraft
+            aircraft.strength, aircraft.load = strength, load
+
     def advance(self) -> tuple[Truth, list[Delivery]]:
         self.now_ns = now_ns = self.now_ns + STEP_NS
         present, objects_m = self._objects.at(now_ns * 1e-9)

@@ -14,6 +14,7 @@ PROCESSES = {
     # Kept apart from the planner, so that a slow plan never delays a command.
     "flight": (
         "uav_perception.pose:PoseEstimator",
+        "formation_control.keeper:Keeper",
         "uav_guidance.guidance:Guidance",
         "uav_guidance.safety.node:Safety",
         "uav_links.link:Link",
@@ -29,6 +30,8 @@ PROCESSES = {
         "sensor_mgmt.scout:Scout",
         "sensor_mgmt.environment.node:Environment",
         "uav_perception.obstacle_detector:ObstacleDetector",
+        "formation_control.node:FormationNode",
+        "formation_control.follower:Follower",
         "mission_control.switchboard:Switchboard",
     ),
     "station": (

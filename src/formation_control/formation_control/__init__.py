@@ -1,1 +1,1 @@
-"""Formation geometry."""
+"""Decentralised formation flight, and multiple-model control with stability certificates."""

@@ -78,6 +78,11 @@ def work_troubles(board: Board, unheld: Array, now_ns: int) -> Iterator[Trouble]
         why = WHY[max(board.refusals(task.id).values(), default=GivenUp.NO_WAY)]
         text = f"The {task.order.label} has been given up at [{east_m:.0f}, {north_m:.0f}]: {why}."
         yield Trouble((group, "given up", task.id), text)
+    for row in board.open_formations(now_ns):
+        for aircraft in board.refusals(board.tasks[row].id):
+            task = board.tasks[row]
+            text = f"Aircraft {aircraft} could not reach its slot in the {task.order.label}, and has left it."
+            yield Trouble((aircraft, "left", task.id), text)
     for group, row in _one_each(board, unheld):
         text = f"No aircraft has taken all of the {board.tasks[row].order.label}. "
         text += "None that may fly it is at work with the battery and the time."

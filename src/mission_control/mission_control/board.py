@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mission_control.orders import Kind, Order, orders_of
-from mission_control.tasks import Task, able, find_tasks, mission_tasks
+from mission_control.tasks import Task, able, find_tasks, members_of, mission_tasks
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 from uav_core.messages import Finds, Mission, Progress
@@ -115,10 +115,7 @@ class Board:
 
     def open(self, now_ns: int, begun: Array) -> Array:
         """The rows that want an aircraft. An order's next lap opens when all of this one has been `begun`."""
-        elapsed_s = self.elapsed_s(now_ns)
-        wanted = (
-            ~self.done & self.able.any(axis=0) & (self.opens_s <= elapsed_s) & (elapsed_s <= self.latest_s)
-        )
+        wanted = self._is_wanted(now_ns) & (self.kind != Kind.FORMATION)
         if (self.laps_wanted != 1).any():
             lap = self.lap.copy()
             lap[begun] += 1
@@ -129,12 +126,25 @@ class Board:
             wanted &= self.lap <= self._opened[self.group]
         return np.flatnonzero(wanted)
 
+    def open_formations(self, now_ns: int) -> list[int]:
+        """Their rows, in the order of flying."""
+        return (
+            list(self._formations[self._is_wanted(now_ns)[self._formations]].tolist())
+            if len(self._formations)
+            else []
+        )
+
     def find_rows(self, ids: Array) -> Array:
         """-1 for an id that is not here."""
         if not len(self.id):
             return np.full(len(ids), -1)
         rows = self._by_id[np.minimum(self.id.searchsorted(ids, sorter=self._by_id), len(self.id) - 1)]
         return np.where(self.id[rows] == ids, rows, -1)
+
+    def _is_wanted(self, now_ns: int) -> Array:
+        elapsed_s = self.elapsed_s(now_ns)
+        in_window = (self.opens_s <= elapsed_s) & (elapsed_s <= self.latest_s)
+        return np.asarray(~self.done & self.able.any(axis=0) & in_window)
 
     def _list_tasks(self, mission: Mission) -> None:
         self.tasks = tasks = self._planned + (find_tasks(mission, self._finds) if self._finds else [])
@@ -149,6 +159,9 @@ class Board:
         firsts: dict[int, int] = {}
         self.group = np.array([firsts.setdefault(id(task.order), row) for row, task in enumerate(tasks)], int)
         self.able = able(mission, column("needs"), column("aircraft"))
+        self._formations = np.flatnonzero(self.kind == Kind.FORMATION)
+        for row in self._formations.tolist():
+            self.able[:, row] = np.isin(mission.aircraft, members_of(tasks[row].order, mission))
         self.lap, self.lap_began_ns, self.work_s = np.zeros(count, int), np.zeros(count, int), np.zeros(count)
         self._opened = np.zeros(count, int)
         self.ends_m, self.headings_rad = np.zeros((count, 2, 2)), np.full((count, 2), np.nan)
@@ -172,4 +185,5 @@ class Board:
             self.ends_m[row], steps_m = line_m[[0, -1]], line_m[[1, -1]] - line_m[[0, -2]]
             self.headings_rad[row] = np.arctan2(steps_m[:, 1], steps_m[:, 0])
         if refusals := self.refusals(task.id):
-            self.able[:, row] &= ~np.isin(mission.aircraft, list(refusals)) & (len(refusals) < MOST_REFUSALS)
+            hopeful = len(refusals) < MOST_REFUSALS or task.order.kind == Kind.FORMATION
+            self.able[:, row] &= ~np.isin(mission.aircraft, list(refusals)) & hopeful

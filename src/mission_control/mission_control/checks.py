@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
+from pydantic import ValidationError
 
+from formation_control.settings import Formation, FormationError
 from mission_control.allocation.bidders import Fleet
+from mission_control.certification import certified_programme, first_fault, follow_faults
 from mission_control.orders import MAX_PRIORITY, Kind, Order, orders_of
-from mission_control.tasks import LINES, able, distances_m, mission_tasks, work_s
+from mission_control.tasks import LINES, able, distances_m, members_of, mission_tasks, work_s
 from mot_tracker.prior import squares_of
 from sensor_mgmt.environment.node import layer_names
 from uav_core.columns import flatten
@@ -30,7 +33,7 @@ MOST_PROBLEMS = 20
 
 
 class Problem(NamedTuple):
-    part: str  # area, fence, tasks, places, layers, separation_m, ceiling_m, aircraft or mission
+    part: str  # area, fence, tasks, places, layers, follow, separation_m, ceiling_m, aircraft or mission
     text: str
 
 
@@ -40,7 +43,7 @@ def least_separation_m(airframe: Airframe) -> float:
 
 def check_mission(mission: Mission, airframe: Airframe) -> list[Problem]:
     """Later checks rely on what earlier ones establish, so the first stage that fails ends it."""
-    for stage in (_form, _orders, _knowledge, _airspace, _work):
+    for stage in (_form, _orders, _knowledge, _airspace, _work, _gains):
         if problems := list(stage(mission, airframe)):
             return problems
     return []
@@ -85,7 +88,11 @@ def _orders(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
         return
     count, flyers = 0.0, able(mission, mission.order_needs, mission.order_aircraft).sum(axis=0)
     for order, flyable in zip(orders, flyers, strict=True):
-        if fault := _fault(order) or (None if flyable else _lack(order, mission)):
+        if (
+            fault := _fault(order)
+            or (None if flyable else _lack(order, mission))
+            or _formation_fault(order, mission)
+        ):
             yield Problem("tasks", f"the {order.label} {fault}")
         else:
             count += _task_count(order, mission)
@@ -145,7 +152,7 @@ def _fault(order: Order) -> str | None:
     if order.kind == Kind.SEARCH:
         if not sizes or not all(len(r) >= 3 and shapely.Polygon(r).is_valid for r in order.rings):
             return "is not a polygon. Give three or more corners, with no crossing sides."
-    elif order.kind in LINES:
+    elif order.kind in (*LINES, Kind.FORMATION):
         if len(sizes) != 1 or distances_m(order.rings[0])[-1] < 1.0:
             return "needs a line. Give two or more different points."
     elif order.kind == Kind.ORBIT:
@@ -161,6 +168,18 @@ def _fault(order: Order) -> str | None:
         return "has a window that ends before it starts. Make latest_s later than earliest_s."
     if min(order.laps, order.duration_s, order.priority) < 0 or order.priority > MAX_PRIORITY:
         return f"needs a priority from 0 to {MAX_PRIORITY}, and laps and a duration_s of 0 or more."
+    return None
+
+
+def _formation_fault(order: Order, mission: Mission) -> str | None:
+    if order.kind != Kind.FORMATION:
+        return "has the settings of a formation, and is not one." if order.formation else None
+    try:
+        named = Formation.model_validate_json(order.formation or "{}").members
+    except ValidationError as error:
+        return f"has settings that cannot be read: {first_fault(error)}."
+    if left_out := set(named) - set(members_of(order, mission).tolist()):
+        return f"lists aircraft {min(left_out)}, which is not in the fleet or lacks what it needs. Remove it."
     return None
 
 
@@ -238,9 +257,14 @@ def _work(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
     tasks, room = mission_tasks(mission, airframe), f"{spacing.task_room_m:.0f} m inside the fence"
     fence = from_rings(mission.fence_m, mission.fence_ring_ends)
     outline, flown = _outline(fence).buffer(0.5), {task.order.work for task in tasks}
-    problems = []
+    problems, formations_s = [], {}
     for order in orders_of(mission):
-        if order.kind in LINES:
+        if order.kind == Kind.FORMATION:
+            try:
+                formations_s[order.work] = certified_programme(order, mission, airframe).duration_s
+            except FormationError as error:
+                problems.append(f"the {order.label} {error}")
+        elif order.kind in LINES:
             if order.work not in flown:
                 problems.append(
                     f"none of the {order.label} is {room} and clear of the homes. Enlarge the fence."
@@ -258,7 +282,8 @@ def _work(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
     needs, only = (np.array([getattr(task.order, name) for task in tasks]) for name in ("needs", "aircraft"))
     away_m[~able(mission, needs, only)] = np.inf
     done_s = fleet.free_s[:, None] + away_m.min(axis=2) / airframe.cruise_speed_mps
-    done_s += [work_s(task, airframe) for task in tasks]
+    works_s = [formations_s.get(task.order.work) or work_s(task, airframe) for task in tasks]
+    done_s += works_s
     sortie_s = done_s + homeward_s(airframe, away_m.max(axis=2), 0.0)
     for row, task in enumerate(tasks):
         order, best = task.order, (sortie_s[:, row] - fleet.battery_s).argmin()
@@ -270,14 +295,16 @@ def _work(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
                 f"{fleet.battery_s[best]:.0f} s after reserves. "
                 "Bring it nearer, shorten it, or use an airframe with more endurance_s."
             )
-        elif (
-            soonest_s := max(done_s[:, row].min(), order.earliest_s + work_s(task, airframe))
-        ) > order.latest_s:
+        elif (soonest_s := max(done_s[:, row].min(), order.earliest_s + works_s[row])) > order.latest_s:
             text = f"cannot be finished before {soonest_s:.0f} s. Raise its latest_s."
         else:
             continue
         yield Problem("tasks", f"the {order.label} {text}")
         return
+
+
+def _gains(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
+    yield from (Problem("follow", text) for text in follow_faults(mission, airframe))
 
 
 def _reach_of(order: Order, airframe: Airframe) -> Any:

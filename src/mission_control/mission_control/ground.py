@@ -12,6 +12,7 @@ from mission_control import alerts
 from mission_control.allocation.bidders import Fleet
 from mission_control.allocation.claims import HOLDER, Claims
 from mission_control.board import WHOLE, Board
+from mission_control.certification import follow_dwell_s
 from mission_control.checks import check_mission
 from mission_control.commanding import Commanding
 from mission_control.modes import ON_GROUND
@@ -19,7 +20,7 @@ from mission_control.switchboard import LAUNCH_BATTERY
 from mission_control.tasks import numbered
 from sensor_mgmt.objectives import worth_reporting
 from uav_core import topics
-from uav_core.columns import empty, row_fields
+from uav_core.columns import Array, empty, row_fields
 from uav_core.component import Component, on, serves, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Airframe
@@ -91,7 +92,9 @@ class MissionControl(Component[MissionControlParams]):
         stamp = (present.id, present.revision + 1, present.start_ns) if present else (name, 0, now_ns)
         grid = mission.area_m.tobytes() + np.array([stamp[0], mission.cell_m]).tobytes()
         mission = replace(mission, id=stamp[0], revision=stamp[1], start_ns=stamp[2], map_id=zlib.crc32(grid))
-        mission = numbered(mission, present)
+        mission = numbered(
+            replace(mission, follow_dwell_s=follow_dwell_s(mission, self.params.airframe)), present
+        )
         self.on_mission(mission, now_ns)
         self.publish(topics.ORDERED_MISSION, mission)
         return Verdict(True, "")
@@ -181,7 +184,10 @@ class MissionControl(Component[MissionControlParams]):
             self.publish(topics.COMMAND_STATUS, self._commanding.status(now_ns))
         rows = board.open(now_ns, bidders.begun[bidders.begun >= 0])
         unheld = rows[(holder[rows] == 0) & (mission.auction or not self._flying())]
-        elapsed_s = board.elapsed_s(now_ns)
+        unheld, elapsed_s = (
+            np.append(unheld, self._unflown_formations(mission, now_ns)),
+            board.elapsed_s(now_ns),
+        )
         if any(not each.aircraft and each.earliest_s <= elapsed_s <= each.latest_s for each in board.returns):
             unheld = unheld[board.laps_wanted[unheld] > 0]  # work with no end was meant to stop now
         troubles = [
@@ -198,6 +204,13 @@ class MissionControl(Component[MissionControlParams]):
             ):
                 self._troubles[key] = None
                 self.publish(topics.ALERT, Alert(now_ns, text))
+
+    def _unflown_formations(self, mission: Mission, now_ns: int) -> Array:
+        """The open rows none of whose members is in any formation."""
+        board, beacons = self._board, self._beacons
+        rows = np.array(board.open_formations(now_ns), int)
+        busy = np.isin(mission.aircraft, beacons.aircraft[np.isin(beacons.task, board.id[rows])])
+        return np.asarray(rows[~board.able[:, rows][busy].any(axis=0)])
 
     def _flying(self) -> list[int]:
         return list(self._beacons.aircraft[~np.isin(self._beacons.mode, ON_GROUND)].tolist())

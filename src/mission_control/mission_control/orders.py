@@ -38,6 +38,7 @@ class Kind(IntEnum):
     FOLLOW = 5
     LINE = 6
     RETURN = 7
+    FORMATION = 8
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,6 +58,7 @@ class Order:
     radius_m: float = 0.0
     width_m: float = 0.0
     first_task: int = 0
+    formation: str = ""
 
     @property
     def label(self) -> str:
@@ -68,7 +70,7 @@ class Order:
     @property
     def work(self) -> tuple[Any, ...]:
         """Equal for two orders that ask for the same flying, however urgently and of whomever."""
-        sizes = self.duration_s, self.radius_m, self.width_m
+        sizes = self.duration_s, self.radius_m, self.width_m, self.formation
         return self.kind, self.name, sizes, tuple(np.asarray(ring, float).tobytes() for ring in self.rings)
 
 
@@ -79,6 +81,7 @@ def order_columns(orders: Sequence[Order]) -> dict[str, Any]:
         f"order_{n}": np.array([getattr(order, n) for order in orders], kind) for n, kind in _COLUMNS.items()
     } | {
         "order_names": "\n".join(" ".join(order.name.split()) for order in orders),
+        "order_formations": "\n".join(" ".join(order.formation.split()) for order in orders),
         "order_rings": np.array([len(order.rings) for order in orders], int),
         "order_ring_ends": np.cumsum([len(ring) for ring in rings], dtype=int),
         "order_points_m": np.vstack([np.empty((0, 2)), *rings]),
@@ -88,7 +91,9 @@ def order_columns(orders: Sequence[Order]) -> dict[str, Any]:
 def orders_of(mission: Mission) -> list[Order]:
     """Raises ValueError if the columns do not agree."""
     count, ends = len(mission.order_kind), mission.order_ring_ends
-    names = mission.order_names.split("\n") if mission.order_names else [""] * count
+    texts = [
+        text.split("\n") if text else [""] * count for text in (mission.order_names, mission.order_formations)
+    ]
     sizes = np.diff(ends, prepend=0)
     if (
         mission.order_rings.sum() != len(ends)
@@ -99,6 +104,8 @@ def orders_of(mission: Mission) -> list[Order]:
     rings = iter(split_rings(mission.order_points_m, ends))
     columns = [getattr(mission, f"order_{name}").tolist() for name in _COLUMNS]
     return [
-        Order(Kind(kind), list(islice(rings, ring_count)), name, *values)
-        for name, ring_count, *values, kind in zip(names, mission.order_rings.tolist(), *columns, strict=True)
+        Order(Kind(kind), list(islice(rings, ring_count)), name, *values, formation=formation)  # type: ignore[misc]
+        for name, formation, ring_count, *values, kind in zip(
+            *texts, mission.order_rings.tolist(), *columns, strict=True
+        )
     ]

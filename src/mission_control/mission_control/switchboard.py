@@ -10,6 +10,7 @@ from mission_control.board import Board, GivenUp, Standing
 from mission_control.execution import Execution
 from mission_control.journey import Journey, Manoeuvre, Surroundings
 from mission_control.modes import AT_WORK, NEXT_MODE, ON_GROUND, Event
+from mission_control.mustering import NO_BRIEF, Mustering, next_formation
 from mission_control.obedience import Obedience
 from mission_control.pilotage import Pilotage
 from mission_control.roaming import Roaming
@@ -27,6 +28,7 @@ from uav_core.messages import (
     Controller,
     Finds,
     FlightMode,
+    FormationState,
     Goal,
     LookRequest,
     Mission,
@@ -59,7 +61,7 @@ class SwitchboardParams(Settings):
 class Switchboard(Component[SwitchboardParams]):
     name = "switchboard"
     Params = SwitchboardParams
-    outputs = (topics.GOAL, topics.PROGRESS, topics.BIDS, topics.RECEIPT, topics.WAY_HOME)
+    outputs = (topics.GOAL, topics.PROGRESS, topics.BIDS, topics.RECEIPT, topics.WAY_HOME, topics.BRIEF)
     period_s = 0.4
 
     def __init__(self, params: SwitchboardParams) -> None:
@@ -72,7 +74,8 @@ class Switchboard(Component[SwitchboardParams]):
         self._pose: Pose | None = None
         self._neighbours: Neighbours | None = None
         self._tracks: Tracks | None = None
-        self._work: Execution | None = None
+        self._work: Execution | Mustering | None = None
+        self._brief = NO_BRIEF
         self._homeward: Journey | None = None
         self._waits_at_m: np.ndarray | None = None
         self._reported: dict[tuple[int, int], tuple[int, ...]] = {}  # by mission and task
@@ -146,6 +149,11 @@ class Switchboard(Component[SwitchboardParams]):
         if self.board.mission:
             self._pilotage.note_obstacles(obstacles, now_ns)
 
+    @on(topics.FORMATION_STATE)
+    def on_formation_state(self, state: FormationState, now_ns: int) -> None:
+        if isinstance(self._work, Mustering):
+            self._work.note(state)
+
     @on(topics.PEER_PROGRESS)
     def on_progress(self, progress: Progress, now_ns: int) -> None:
         self.board.note_progress(progress, now_ns)
@@ -173,6 +181,9 @@ class Switchboard(Component[SwitchboardParams]):
             height_m = self._home_m[2] - BELOW_GROUND_M if self._mode == FlightMode.DESCEND else self._level_m
             if way := self._pilotage.way_home(pose, now_ns):
                 self.publish(topics.WAY_HOME, way)
+        if (brief := self._work.brief if isinstance(self._work, Mustering) else NO_BRIEF) is not self._brief:
+            self._brief = brief
+            self.publish(topics.BRIEF, brief)
         controller, start_m, end_m, *how = manoeuvre
         claim = (self._work.task.id, float(self._work.bid)) if self._work else (NO_TASK, 0.0)
         place = start_m, np.array([end_m[0], end_m[1], height_m])
@@ -226,9 +237,16 @@ class Switchboard(Component[SwitchboardParams]):
         beacon = self._me.id, now_ns, *state, *claim, Response.NONE, 0, 0.0
         own, wind_mps = Neighbours(*(np.array([value]) for value in beacon)), complex(*pose.wind_mps)
         dispatcher.roamed = set(self._roaming.legs) if self._may_roam(now_ns) else set()
-        if bids := dispatcher.decide(own, self._neighbours, wind_mps, available, now_ns):
+        formation = (
+            next_formation(self.board, self._row, now_ns)
+            if available and now_ns >= dispatcher.ready_ns
+            else None
+        )
+        if bids := dispatcher.decide(
+            own, self._neighbours, wind_mps, available and formation is None, now_ns
+        ):
             self.publish(topics.BIDS, bids)
-        choice = dispatcher.choice
+        choice = dispatcher.choice if formation is None else (formation, False)
         is_new = choice and choice[0] != claim[0] and self._may_roam(now_ns)
         if choice and is_new and self._roaming.outweighs(choice[0], dispatcher.bundle, now_ns):
             choice = None
@@ -250,7 +268,12 @@ class Switchboard(Component[SwitchboardParams]):
             self._work = None
         turned = choice and self._work and self._work.bid > 0 and self._work.backwards != choice[1]
         if choice and self._mode == FlightMode.WORK and (self._work is None or turned):
-            self._work = Execution(self.board, self.board.rows[choice[0]], choice[1], self._airframe)
+            row, airframe = self.board.rows[choice[0]], self._airframe
+            self._work = (
+                Execution(self.board, row, choice[1], airframe)
+                if formation is None
+                else Mustering(self.board, row, airframe)
+            )
         self._decide_ns = now_ns + DECIDE_NS
 
     def _fly_task(self, pose: Pose, around: Surroundings, mission: Mission, now_ns: int) -> Manoeuvre | None:
@@ -261,10 +284,13 @@ class Switchboard(Component[SwitchboardParams]):
         if row is not None and board.lap[row] == work.lap and self._mode == FlightMode.WORK:
             work.task = board.tasks[row]
             wait_s, held = work.task.order.earliest_s - board.elapsed_s(now_ns), self._safety.response > 0
-            if work.bid > 0 and work.task.id in self._roaming.legs and self._may_roam(now_ns):
-                work.wait(pose)
-                manoeuvre = self._roaming.advance(pose, around, now_ns)
-            manoeuvre = manoeuvre or work.advance(pose, around, self._tracks, wait_s, held, now_ns)
+            if isinstance(work, Mustering):
+                manoeuvre = work.advance(pose, around, held, now_ns) if work.suits(mission) else None
+            else:
+                if work.bid > 0 and work.task.id in self._roaming.legs and self._may_roam(now_ns):
+                    work.wait(pose)
+                    manoeuvre = self._roaming.advance(pose, around, now_ns)
+                manoeuvre = manoeuvre or work.advance(pose, around, self._tracks, wait_s, held, now_ns)
         over = manoeuvre is None or work.given_up or work.standing.lap > work.lap
         if over or now_ns >= self._report_ns:
             self._report(work.task.id, work.standing, work.given_up, now_ns)

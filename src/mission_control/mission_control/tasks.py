@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from formation_control.settings import Formation, read
 from mission_control.orders import Kind, Order, order_columns, orders_of
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
@@ -142,3 +143,10 @@ def able(mission: Mission, needs: Array, only: Array) -> Array:
     """Which of the mission's aircraft may fly which tasks (aircraft, tasks)."""
     named = (only == 0) | (only == mission.aircraft[:, None])
     return np.asarray(named & (needs & ~mission.capabilities[:, None] == 0))
+
+
+def members_of(order: Order, mission: Mission) -> Array:
+    """The ids of the aircraft that a formation is for."""
+    named = read(Formation, order.formation).members
+    fit = able(mission, np.array([order.needs]), np.array([order.aircraft]))[:, 0]
+    return np.asarray(mission.aircraft[fit & np.isin(mission.aircraft, named or mission.aircraft)])

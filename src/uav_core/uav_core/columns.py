@@ -37,6 +37,11 @@ Matrices4 = Annotated[Array, Layout("float64", (-1, 4, 4))]
 Tiles = Annotated[Array, Layout("uint8", (-1, 8, 8))]
 
 
+def pair(vector: complex) -> Array:
+    """East and north, as a message has them."""
+    return np.array([vector.real, vector.imag])
+
+
 @cache
 def field_types(message_type: type) -> dict[str, Any]:
     """Each field's `Layout` if it is an array, else its Python type."""

@@ -10,6 +10,7 @@ from uav_core.columns import Array
 from uav_core.config import Settings
 
 GRAVITY_MPS2 = 9.81
+AIRSPEED_LAG_S = 2.0  # a fixed-wing gains and loses speed more slowly than it banks
 
 
 class Origin(Settings):
@@ -21,6 +22,9 @@ class Origin(Settings):
 class Airframe(Settings):
     kind: Literal["multirotor", "fixed_wing"] = Field("multirotor", description="How it flies.")
     cruise_speed_mps: float = Field(10.0, ge=1, le=60, description="A fixed-wing's is its airspeed.")
+    airspeed_range: float = Field(
+        0.2, ge=0, le=0.5, description="The share by which a fixed-wing may leave its cruise, in formation."
+    )
     climb_mps: float = Field(3.0, ge=0.5, le=15, description="Fastest climb and descent.")
     max_bank_deg: float = Field(20.0, ge=10, le=60, description="Limits turns and acceleration.")
     lag_s: float = Field(0.6, ge=0.1, le=2, description="Time constant of velocity, or of bank.")
@@ -40,6 +44,16 @@ class Airframe(Settings):
     @property
     def acceleration_mps2(self) -> float:
         return GRAVITY_MPS2 * math.tan(math.radians(self.max_bank_deg))
+
+    @property
+    def spare_airspeed_mps(self) -> float:
+        """Either side of a fixed-wing's cruise."""
+        return self.airspeed_range * self.cruise_speed_mps
+
+    def flyable_airspeed_mps(self, wanted_mps: float) -> float:
+        """The cruise, if 0 is wanted."""
+        cruise_mps, spare_mps = self.cruise_speed_mps, self.spare_airspeed_mps
+        return min(max(wanted_mps or cruise_mps, cruise_mps - spare_mps), cruise_mps + spare_mps)
 
     @property
     def loiter_radius_m(self) -> float:

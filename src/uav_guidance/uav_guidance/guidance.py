@@ -1,23 +1,24 @@
 """Guidance: from the switchboard's goal to a set-point for the safety filter.
 
 Whichever controller is in charge, the set-point moves no faster than the airframe can follow. So a switch
-makes no jump.
+makes no jump. While the station keeper speaks, its demands take the place of the controllers here.
 """
 
 import cmath
 import math
 
-import numpy as np
-
 from uav_core import topics
+from uav_core.columns import pair
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Airframe
-from uav_core.messages import Controller, Goal, Pose, Setpoint
+from uav_core.messages import Controller, Demand, Goal, Pose, Setpoint
 from uav_guidance.controllers import Controllers, Motion, limited
 from uav_guidance.course import Course
 
 GOAL_MAX_AGE_NS = to_ns(3.0)  # then no set-point is sent, and the safety filter holds
+DEMAND_LIFE_NS = to_ns(0.5)
+KEPT = (Controller.FOLLOW, Controller.FORMATION)
 RESTART_S = 1.0  # after a longer gap, the set-point starts again from the aircraft's own velocity
 COURSE_SLEW_RADPS = 0.7  # takes a fixed-wing from level to full bank in about a second
 
@@ -44,6 +45,7 @@ class Guidance(Component[GuidanceParams]):
         self._course: Course | None = None
         self._motion = Motion(0j, 0j, 0j)
         self._asked_mps, self._asked_ns = 0j, -to_ns(2 * RESTART_S)
+        self._demanded_until_ns = 0
 
     @on(topics.GOAL)
     def on_goal(self, goal: Goal, now_ns: int) -> None:
@@ -59,17 +61,29 @@ class Guidance(Component[GuidanceParams]):
         goal, self._motion = self._goal, Motion.of(pose)
         if goal is None or goal.controller == Controller.IDLE or now_ns - goal.stamp_ns > GOAL_MAX_AGE_NS:
             return
-        wanted_mps = self._wanted_mps(goal, self._motion, now_ns)
+        if now_ns >= self._demanded_until_ns or goal.controller not in KEPT:
+            self._ask(goal, self._wanted_mps(goal, self._motion, now_ns), 0.0, now_ns)
+
+    @on(topics.DEMAND)
+    def on_demand(self, demand: Demand, now_ns: int) -> None:
+        goal, wanted_mps = self._goal, complex(*demand.velocity_mps.tolist())
+        wanted = goal and goal.controller in KEPT and now_ns - goal.stamp_ns <= GOAL_MAX_AGE_NS
+        if goal and wanted and cmath.isfinite(wanted_mps):
+            self._demanded_until_ns = demand.stamp_ns + DEMAND_LIFE_NS
+            self._ask(goal, wanted_mps, demand.airspeed_mps, now_ns)
+
+    def _ask(self, goal: Goal, wanted_mps: complex, airspeed_mps: float, now_ns: int) -> None:
         self._asked_mps, self._asked_ns = self._slewed(wanted_mps, self._motion, now_ns), now_ns
         circling = goal.controller == Controller.ORBIT and not self._course
         settled = self._airframe.fixed_wing and circling and abs(self._asked_mps - wanted_mps) < 1e-6
         setpoint = Setpoint(
             now_ns,
             goal.mode,
-            np.array([self._asked_mps.real, self._asked_mps.imag]),
+            pair(self._asked_mps),
             float(goal.end_m[2]),
             goal.end_m[:2],
             self._controllers.flyable_radius_m(goal.radius_m) if settled else 0.0,
+            airspeed_mps,
         )
         self.publish(topics.SETPOINT, setpoint)
 

@@ -8,3 +8,4 @@ float64 radius_m  # positive is anticlockwise
 bool may_launch
 bool may_land
 float64 return_height_m  # for the autopilot's own return, should commands stop; 0 keeps its height
+float64 airspeed_mps  # a fixed-wing's until the command expires; 0 for its cruise

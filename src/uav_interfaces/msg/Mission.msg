@@ -36,7 +36,8 @@ float64 clearance_m  # above the ground
 int64[] capabilities  # of each aircraft, as bits
 string capability_names  # one a line, from the lowest bit
 string order_names  # one a line; the columns below have a row for each
-int64[] order_kind  # 0 visit, 1 patrol, 2 search, 3 corridor, 4 orbit, 5 follow, 6 line, 7 return
+string order_formations  # one a line: the settings of a formation as JSON, or nothing
+int64[] order_kind  # 0 visit 1 patrol 2 search 3 corridor 4 orbit 5 follow 6 line 7 return 8 formation
 int64[] order_priority
 float64[] order_earliest_s
 float64[] order_latest_s  # by when it must be finished
@@ -59,3 +60,5 @@ int64[] place_part_ends
 float64[] place_points_m  # n x 2
 string layers  # of the environment model, one a line
 int64 next_task  # set by mission control: the first task number not yet used
+string follow  # the follow task's controllers as JSON; empty for the defaults
+float64 follow_dwell_s  # set by mission control: between switches, or 0 if they may be blended

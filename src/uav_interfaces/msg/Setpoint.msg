@@ -15,3 +15,4 @@ float64[2] velocity_mps  # over the ground; a fixed-wing turns towards it
 float64 height_m
 float64[2] centre_m  # of a circle that a fixed-wing may fly for it...
 float64 radius_m  # ...or 0 if there is none
+float64 airspeed_mps  # a fixed-wing's; 0 for its cruise

@@ -107,14 +107,14 @@ class Gossip:
             self._hear_digest(packet.digest, now_ns)
         return news
 
-    def speak(self, beacons: bytes, relayed_beacons: bytes, now_ns: int) -> Packet | None:
-        """The next packet. Our own beacon has first call on the budget."""
+    def speak(self, beacons: bytes, relayed_beacons: bytes, now_ns: int, copy: bytes = b"") -> Packet | None:
+        """The next packet. Our own beacon and copy have first call on the budget."""
         elapsed_s = (now_ns - (now_ns if self._refilled_ns is None else self._refilled_ns)) * 1e-9
         self._tokens = min(self._tokens + REFILL_SHARE * self._budget * elapsed_s, self._budget)
         self._refilled_ns = now_ns
         room = min(self._tokens, MAX_PACKET_BYTES) - 4  # a longer list or version takes more bytes to write
         ours = self.ledger(self.author, self.boot, Lane.URGENT)
-        packet = Packet(self.author, self.boot, ours.newest_version, beacons, [], None, [])
+        packet = Packet(self.author, self.boot, ours.newest_version, beacons, [], None, [], copy)
         if air_bytes(packet) > room:
             return None
         self._add_wants(packet, room, now_ns)

@@ -120,6 +120,7 @@ SHARED = {
     Kind.COMMANDS: Shared(topics.ORDERED_COMMANDS, topics.COMMANDS, Whole, URGENT(-600, repeats=8), True),
     Kind.RECEIPT: Shared(topics.RECEIPT, topics.PEER_RECEIPT, Whole, URGENT(-600, repeats=4)),
     Kind.PROGRESS: Shared(topics.PROGRESS, topics.PEER_PROGRESS, GrowingRows, URGENT(0)),
+    Kind.LINEUP: Shared(topics.LINEUP, topics.PEER_LINEUP, Whole, URGENT(-300, repeats=5)),
     Kind.BIDS: Shared(topics.BIDS, topics.PEER_BIDS, Whole, URGENT(0.5)),
     Kind.MISSION: Shared(topics.ORDERED_MISSION, topics.MISSION, Whole, URGENT(1), True),
     Kind.REPORT: Shared(topics.TOLD_REPORT, topics.REPORT, Reports, URGENT(2), True),

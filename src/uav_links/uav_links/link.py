@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
 from uav_core import topics
@@ -15,8 +16,10 @@ from uav_core.messages import (
     NO_TASK,
     Alarm,
     FlightMode,
+    FormationState,
     Goal,
     LinkStatus,
+    Neighbours,
     Packets,
     Pose,
     Response,
@@ -24,10 +27,14 @@ from uav_core.messages import (
 )
 from uav_links.gossip import Gossip
 from uav_links.kinds import SHARED
+from uav_links.newest import Newest
 from uav_links.packet import Drop, Packet, Record, Seal
-from uav_links.payloads import BEACON, Kind, pack_beacon, unpack_beacons, unwrapped_ns
+from uav_links.payloads import BEACON, COPY, Kind, pack_beacon, pack_copy, unpack_beacons, unpack_copies
 
 RELAY_MAX_AGE_NS = to_ns(10.0)
+COPY_LIFE_NS = to_ns(0.5)
+NEAR_RELAY_MAX_AGE_NS = to_ns(1.5)
+NEAR_RELAYED = 4  # a member of a formation relays the beacons of this many nearest aircraft, in turn
 GOAL_LIFE_NS = to_ns(10.0)
 STATUS_PERIOD_NS = to_ns(5.0)
 MIN_BUDGET_BYTES_PER_S = 400
@@ -48,7 +55,13 @@ class LinkParams(Settings):
 class Link(Component[LinkParams]):
     name = "link"
     Params = LinkParams
-    outputs = (topics.RADIO_OUT, topics.NEIGHBOURS, topics.LINK_STATUS, *(s.heard for s in SHARED.values()))
+    outputs = (
+        topics.RADIO_OUT,
+        topics.NEIGHBOURS,
+        topics.PEER_COPIES,
+        topics.LINK_STATUS,
+        *(shared.heard for shared in SHARED.values()),
+    )
     period_s = 0.4
 
     def __init__(self, params: LinkParams) -> None:
@@ -60,7 +73,9 @@ class Link(Component[LinkParams]):
         self._pose: Pose | None = None
         self._goal: Goal | None = None
         self._safety = SafetyStatus(0, Response.NONE, 0)
-        self._beacons: dict[int, tuple[int, bytes]] = {}  # by aircraft: its stamp and its bytes
+        self._beacons, self._copies = Newest(self._id, BEACON.itemsize), Newest(self._id, COPY.itemsize)
+        self._neighbours: Neighbours | None = None
+        self._formation: FormationState | None = None
         self._sent = self._received = self._status_due_ns = 0
 
     @on(topics.POSE)
@@ -75,6 +90,10 @@ class Link(Component[LinkParams]):
     def on_safety_status(self, status: SafetyStatus, now_ns: int) -> None:
         self._safety = status
 
+    @on(topics.FORMATION_STATE)
+    def on_formation_state(self, state: FormationState, now_ns: int) -> None:
+        self._formation = state
+
     def share(self, message: Any, now_ns: int, kind: Kind) -> None:
         for key, payload in self._forms[kind].changes(message):
             self._gossip.write(kind, key, payload, now_ns)
@@ -84,7 +103,7 @@ class Link(Component[LinkParams]):
     @on(topics.RADIO_IN)
     def on_packets(self, packets: Packets, now_ns: int) -> None:
         news: dict[tuple[int, int, int], list[Record]] = {}
-        moved = False
+        moved = copied = False
         for data in packets.split():
             if (packet := self._seal.open(data, now_ns)) is None:
                 continue
@@ -92,12 +111,15 @@ class Link(Component[LinkParams]):
                 self._seal.dropped[Drop.MALFORMED] += 1
                 continue
             self._received += 1
-            moved |= self._hear_beacons(packet.beacons, now_ns)
+            moved |= self._beacons.hear(packet.beacons, now_ns)
+            copied |= self._copies.hear(packet.copy, now_ns)
             for record in self._gossip.hear(packet, now_ns):
                 news.setdefault((record.author, record.boot, record.kind), []).append(record)
         if moved:
-            beacons = [beacon for _, (_, beacon) in sorted(self._beacons.items())]
-            self.publish(topics.NEIGHBOURS, unpack_beacons(beacons, now_ns))
+            self._neighbours = unpack_beacons(self._beacons.rows(), now_ns)
+            self.publish(topics.NEIGHBOURS, self._neighbours)
+        if copied and self._pose:  # the ground has no use for them
+            self.publish(topics.PEER_COPIES, unpack_copies(self._copies.rows(), now_ns))
         for (author, boot, kind), records in news.items():
             shared = SHARED[Kind(kind)]
             ledger = self._gossip.ledger(author, boot, shared.urgency.lane)
@@ -105,8 +127,11 @@ class Link(Component[LinkParams]):
                 self.publish(shared.heard, message)
 
     def tick(self, now_ns: int) -> None:
-        own = self._own_beacon(now_ns)
-        if packet := self._gossip.speak(own, self._beacon_to_relay(now_ns), now_ns):
+        own, relayed, copy = self._own_beacon(now_ns), self._beacon_to_relay(now_ns), b""
+        if (state := self._formation) and now_ns - state.stamp_ns < COPY_LIFE_NS:
+            copy = pack_copy(self._id, state)
+            relayed += self._near_beacon(now_ns) if state.shares_levels else b""
+        if packet := self._gossip.speak(own, relayed, now_ns, copy):
             self._sent += 1
             self.publish(topics.RADIO_OUT, Packets.of([self._seal.close(packet, now_ns)]))
         if now_ns >= self._status_due_ns:
@@ -128,26 +153,24 @@ class Link(Component[LinkParams]):
         for record in packet.records:
             if record.kind not in self._forms or not self._forms[record.kind].fits(record.payload):
                 return False
-        return len(packet.beacons) % BEACON.itemsize == 0
-
-    def _hear_beacons(self, beacons: bytes, now_ns: int) -> bool:
-        news = False
-        for start in range(0, len(beacons), BEACON.itemsize):
-            beacon = beacons[start : start + BEACON.itemsize]
-            aircraft, stamp_ns = beacon[0], unwrapped_ns(int.from_bytes(beacon[1:5], "little"), now_ns)
-            if aircraft != self._id and (
-                aircraft not in self._beacons or stamp_ns > self._beacons[aircraft][0]
-            ):
-                self._beacons[aircraft], news = (stamp_ns, beacon), True
-        return news
+        return len(packet.beacons) % BEACON.itemsize == 0 and len(packet.copy) in (0, COPY.itemsize)
 
     def _beacon_to_relay(self, now_ns: int) -> bytes:
         """Another aircraft's beacon in every second packet, taking them in turn."""
         turn, resting = divmod(now_ns // to_ns(self.period_s) + self._id, 2)
-        heard = [] if resting else sorted(self._beacons.items())
-        fresh = [beacon for _, (stamp_ns, beacon) in heard if now_ns - stamp_ns < RELAY_MAX_AGE_NS]
+        fresh = [] if resting else self._beacons.rows(now_ns - RELAY_MAX_AGE_NS)
         # Offset by id, so that the fleet relays all of its beacons at once.
         return fresh[(turn + self._id // 2) % len(fresh)] if fresh else b""
+
+    def _near_beacon(self, now_ns: int) -> bytes:
+        """Neighbours on one level stop when they lose each other, so their beacons get other ways round."""
+        heard, pose = self._neighbours, self._pose
+        if heard is None or pose is None:
+            return b""
+        fresh = np.flatnonzero(now_ns - heard.stamp_ns < NEAR_RELAY_MAX_AGE_NS)
+        apart_m2 = ((heard.position_m[fresh] - pose.position_m) ** 2).sum(axis=1)
+        near = heard.aircraft[fresh[apart_m2.argsort()[:NEAR_RELAYED]]].tolist()
+        return self._beacons.row(near[now_ns // to_ns(self.period_s) % len(near)]) if near else b""
 
 
 Link.inputs |= {shared.own: partial(Link.share, kind=kind) for kind, shared in SHARED.items()}

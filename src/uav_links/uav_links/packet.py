@@ -11,7 +11,7 @@ import msgspec
 from uav_core.component import to_ns
 from uav_core.identity import MAX_AIRCRAFT_ID
 
-PROTOCOL = 2
+PROTOCOL = 3
 SIGNATURE_BYTES = 8
 CARRIER_BYTES = 28  # IPv4 and UDP headers, which the channel pays for too
 MAX_PACKET_BYTES = 1200  # never fragmented: one lost fragment would lose the rest
@@ -62,7 +62,7 @@ class Digest(msgspec.Struct, array_like=True, frozen=True, gc=False):
     holdings: list[Holding]
 
 
-class Packet(msgspec.Struct, array_like=True, gc=False):
+class Packet(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     sender: Author
     boot: Boot
     newest_urgent: Version  # of the sender's own records, so that a gap shows in its next packet
@@ -70,6 +70,7 @@ class Packet(msgspec.Struct, array_like=True, gc=False):
     wants: list[Holding]  # lanes in which the sender knows of a gap
     digest: Digest | None
     records: list[Record]
+    copy: bytes = b""  # of the coordination variable, while the sender is in a formation
 
 
 class Drop(StrEnum):

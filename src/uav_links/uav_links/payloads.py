@@ -10,7 +10,9 @@ import numpy as np
 from uav_core.columns import Array
 from uav_core.identity import COUNTER_MASK, track_id
 from uav_core.messages import (
+    Copies,
     Coverage,
+    FormationState,
     Goal,
     Neighbours,
     Pose,
@@ -35,6 +37,7 @@ class Kind(IntEnum):
     LOOK_REQUEST = 9
     REPORT = 10
     TALLY = 11
+    LINEUP = 12
 
 
 # Times are the low 32 bits of a count of milliseconds, so they must lie within 24 days of the reader's.
@@ -44,6 +47,11 @@ BEACON = np.dtype([
     ("drift_m", "<f2"),
 ])  # fmt: skip
 _pack_beacon = struct.Struct("<BI3f3eeBqfBBe").pack
+COPY = np.dtype([
+    ("aircraft", "u1"), ("stamp_ns", "<u4"), ("lineup", "<u4"), ("progress_s", "<f4"), ("pace", "<f2"),
+    ("wait", "<f2"), ("shift_m", "<f2", 2), ("wind_mps", "<f2", 2), ("missing", "u1"), ("placed", "u1"),
+])  # fmt: skip
+_pack_copy = struct.Struct("<BIIf6eBB").pack
 ROWS = {
     Kind.SIGHTING: np.dtype([
         ("find", "<i8"), ("found_ns", "<u4"), ("seen_ns", "<u4"), ("position_m", "<f4", 2),
@@ -105,6 +113,17 @@ def pack_beacon(aircraft: int, pose: Pose, goal: Goal, safety: SafetyStatus) -> 
 
 def unpack_beacons(beacons: Sequence[bytes], now_ns: int) -> Neighbours:
     return Neighbours(**_columns(beacons, BEACON, now_ns))
+
+
+def pack_copy(aircraft: int, state: FormationState) -> bytes:
+    motion = state.progress_s, state.pace, state.wait, *state.shift_m.tolist(), *state.wind_mps.tolist()
+    return _pack_copy(
+        aircraft, wrapped_ms(state.stamp_ns), state.lineup, *motion, state.missing, state.placed
+    )
+
+
+def unpack_copies(copies: Sequence[bytes], now_ns: int) -> Copies:
+    return Copies(**_columns(copies, COPY, now_ns))
 
 
 def pack_rows(kind: Kind, message: Sightings | Progress | Coverage | Tallies) -> list[bytes]:

@@ -50,10 +50,15 @@ def progress_display(plan: Plan) -> Iterator[OnProgress]:
 def show_summary(summary: Summary, out: Path) -> None:
     closest_m, limit_m = summary.min_separation_m, summary.separation_limit_m
     closest = "" if closest_m is None else f"closest approach {closest_m:.1f} m (limit {limit_m:g}), "
+    formation = ""
+    if summary.formation_rms_m is not None:
+        formation = f"Slot error {summary.formation_rms_m:.2f} m RMS, "
+        formation += f"consensus error {summary.consensus_rms_m:.2f} m.\n"
     print(
         f"Found {summary.found} of {summary.objects}, with {summary.false_finds} false; "
         f"{summary.tasks_done} of {summary.tasks_total} tasks done; {summary.landed} aircraft landed.\n"
         f"Mean GOSPA {summary.gospa:.1f} m, {closest}{summary.fence_breaches} fence breaches.\n"
+        f"{formation}"
         f"The map claims {summary.claimed_pod:.1%} detected, "
         f"with {summary.unsearched_m2 / 1e4:.1f} ha not searched.\n"
         f"{summary.sim_s:.0f} s simulated in {summary.cpu_s:.1f} s of CPU.\n"

@@ -14,6 +14,7 @@ from uav_core.messages import (
     Credences,
     Finds,
     Flows,
+    FormationState,
     Goal,
     LayerState,
     LookReason,
@@ -48,6 +49,7 @@ class History:
         self.zone_events: list[ZoneEvents] = []
         self.flows: Flows | None = None
         self.goals: defaultdict[int, list[Goal]] = defaultdict(list)  # changes of mode or task
+        self.copies: defaultdict[int, dict[int, FormationState]] = defaultdict(dict)  # by time and aircraft
         self.sent_bytes: defaultdict[int, Counter[int]] = defaultdict(Counter)  # by sender and time
         self.finds: Finds | None = None
         self.find_trails: dict[int, list[tuple[float, ...]]] = {}  # time, east, north, on the ground's map
@@ -83,6 +85,8 @@ class History:
             goals = self.goals[machine]
             if not goals or (goals[-1].mode, goals[-1].task) != (message.mode, message.task):
                 goals.append(message)
+        elif topic is topics.FORMATION_STATE:
+            self.copies[message.stamp_ns][machine] = message
         elif topic is topics.PICTURE:
             self.pictures[message.stamp_ns // SECOND_NS] = message
         elif topic is topics.LOOK_REASON:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from covey.results.explanations import activity_counts, look_at, reason_shares, report_rows
+from covey.results.formation import rms_by_step
 from covey.results.history import SECOND_NS, History
 from covey.results.pages import PAGE, fill_page
 from covey.results.scores import Scores, Summary
@@ -51,6 +52,7 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
                 _footprint(history, second, each, optics, terrain) for each in plan.world.aircraft
             ],
             "looks": [look_at(history, second, each) for each in plan.world.aircraft],
+            "slots": _slots(scores, second),
             "objects": _rounded(truth.objects_m),
             "obstacles": _rounded(history.obstacles.get(second, [])),
             "tracks": _ellipses(picture) if picture else [],
@@ -104,6 +106,11 @@ def _rounded(values: Any) -> Any:
     return np.where(np.isfinite(values), values.round(1), np.array(None)).tolist()
 
 
+def _slots(scores: Scores, second: int) -> Any:
+    slots_m = scores.formation.slots_m[second * STEPS_PER_SECOND]
+    return _rounded(slots_m[np.isfinite(slots_m)].view(float).reshape(-1, 2))
+
+
 def _footprint(history: History, second: int, aircraft: int, optics: Optics, terrain: Terrain) -> Any:
     scan = history.scans.get((second, aircraft))
     if scan is None:
@@ -154,10 +161,15 @@ def _finds(scores: Scores) -> list[dict[str, Any]]:
 
 
 def _series(scores: Scores, stride: int) -> dict[str, Any]:
-    """One value for each frame. Safety and radio give their worst since the frame, so that none is hidden."""
+    """One value for each frame. Errors and limits give their worst since then, so that none is hidden."""
     starts = np.arange(0, len(scores.separation_m), stride * STEPS_PER_SECOND)
     busiest = np.max([np.zeros(len(scores.flown_m)), *scores.radio_bytes_per_s.values()], axis=0)
-    gospa = scores.gospa[::stride]
+    gospa, formation = scores.gospa[::stride], scores.formation
+    errors_m = {
+        "slot": rms_by_step(formation.error_m),
+        "worstSlot": np.fmax.reduce(formation.error_m, axis=1),
+        "consensus": rms_by_step(formation.consensus_m),
+    }
     return {
         "gospa": _rounded([each.total for each in gospa]),
         "missed": _rounded([each.missed for each in gospa]),
@@ -165,4 +177,5 @@ def _series(scores: Scores, stride: int) -> dict[str, Any]:
         "localisation": _rounded([each.localisation for each in gospa]),
         "separation": _rounded(np.minimum.reduceat(scores.separation_m, starts)),
         "radio": _rounded(np.maximum.reduceat(busiest, starts)),
+        **{name: _rounded(100 * np.fmax.reduceat(each, starts)) for name, each in errors_m.items()},
     }

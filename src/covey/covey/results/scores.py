@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from scipy.optimize import linear_sum_assignment
 
+from covey.results.formation import FormationErrors
 from covey.results.history import History
 from covey.results.search import Segment, searched
 from covey.results.work import tasks_done
@@ -45,6 +46,7 @@ class Summary:
     separation_limit_m: float
     radio_bytes_per_s: float
     formation_rms_m: float | None
+    consensus_rms_m: float | None
     landed: int
     claimed_pod: float
     segments: list[Segment]
@@ -64,6 +66,7 @@ class Scores:
         for step, truth in enumerate(history.truths):
             self.flown_m[step, [rows[aircraft] for aircraft in truth.aircraft.tolist()]] = truth.aircraft_m
         self.separation_m = closest_approach_m(self.flown_m)
+        self.formation = FormationErrors(history, self.flown_m)
         self.gospa = [
             gospa(truth.objects_m, picture.mean[:, :2] if picture else np.empty((0, 2)), self._cutoff_m)
             for _, truth, picture in history.each_second()
@@ -106,14 +109,15 @@ class Scores:
             gospa=round(sum(each.total for each in self.gospa) / max(len(self.gospa), 1), 4),
             gospa_cutoff_m=self._cutoff_m,
             tasks_total=len(self.tasks),
-            tasks_done=tasks_done(history, self.tasks, self.flown_m, behind),
+            tasks_done=tasks_done(history, self.tasks, self.flown_m, behind, self.formation),
             fence_breaches=self._fence_breaches(),
             min_separation_m=round(closest_m, 3) if math.isfinite(closest_m) else None,
             separation_limit_m=plan.mission.separation_m,
             radio_bytes_per_s=max(
                 (float(rate.max()) for rate in self.radio_bytes_per_s.values()), default=0.0
             ),
-            formation_rms_m=None,
+            formation_rms_m=self.formation.rms_m,
+            consensus_rms_m=self.formation.consensus_rms_m,
             landed=int((whole & airborne.any(axis=0) & ~airborne[-1:].any(axis=0)).sum()),
             claimed_pod=math.floor(1000 * history.last_map.detected_share) / 1000
             if history.last_map

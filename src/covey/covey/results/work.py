@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from covey.results.formation import FormationErrors
 from covey.results.history import History
 from covey_sim.ingredients import STEP_S
 from covey_sim.world import STEP_NS
@@ -19,7 +20,9 @@ from uav_guidance.paths import FlightPath
 GPS_ALLOWANCE_M = 10.0  # an aircraft judges its arrival by GPS; we judge it by the truth
 
 
-def tasks_done(history: History, tasks: list[Task], flown_m: Array, found: dict[int, int]) -> int:
+def tasks_done(
+    history: History, tasks: list[Task], flown_m: Array, found: dict[int, int], formation: FormationErrors
+) -> int:
     """Those reported done to the ground, and flown by aircraft while they claimed them.
 
     `found` gives the object behind each real find.
@@ -35,6 +38,10 @@ def tasks_done(history: History, tasks: list[Task], flown_m: Array, found: dict[
     for task in tasks:
         if task.id in reported and is_roamed(task, history.mission):
             count += _overlooked(history, task, flown_m)
+        elif task.id in reported and task.order.kind == Kind.FORMATION:
+            count += formation.was_flown(
+                claimed[task.id], reach_m(history.plan.world.airframe) + GPS_ALLOWANCE_M
+            )
         elif task.id in reported and claimed[task.id]:
             steps_claimed, rows = np.array(claimed[task.id]).T
             path_m = np.nan_to_num(flown_m[steps_claimed, rows, :2], nan=1e9)

@@ -15,7 +15,10 @@ from uav_core.identity import GROUND_ID
 from uav_core.messages import Restart
 
 # Enough to fly a mission, without cameras or tracks.
-FLYING_NODES = ("pose", "guidance", "safety", "link", "obstacle_detector", "switchboard", "mission_control")
+FLYING_NODES = (
+    "pose", "keeper", "guidance", "safety", "link", "obstacle_detector", "formation", "switchboard",
+    "mission_control",
+)  # fmt: skip
 Tap = Callable[[Topic[Any], Any], None]
 
 

@@ -58,7 +58,10 @@ class Simulation:
         """Step the world, and return what the drivers report."""
         while self._faults and to_ns(self._faults[0].at_s) <= self.now_ns:
             fault = self._faults.pop(0)
-            self.world.upset(fault.do, fault.aircraft)
+            if fault.do == "impair":
+                self.world.impair(fault.aircraft, fault.strength, fault.load)
+            else:
+                self.world.upset(fault.do, fault.aircraft)
         truth, deliveries = self.world.advance()
         self.history.note_truth(truth, self.world.obstacles.circles)
         if self._log:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from covey.scenario.formations import formation_ground, with_area
 from covey.scenario.population import Population
 from covey.scenario.reports import report_of
 from covey.scenario.schema import CONFIG, Fleet, Scenario
@@ -74,7 +75,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     lane_m = scenario.search.lane_spacing_m or planning.lane_spacing_m(optics, wanted.height_m, fixed_rad)
     swept_m2 = len(ids) * fleet.airframe.cruise_speed_mps * lane_m * scenario.search.revisit_s
     for index, event in enumerate(scenario.events):
-        known = ids if event.do in (*COMMANDS, "crash", "gimbal_stuck") else [*ids, GROUND_ID]
+        known = ids if event.do in (*COMMANDS, "crash", "gimbal_stuck", "impair") else [*ids, GROUND_ID]
         if strangers := set(event.aircraft) - set(known):
             raise InputError(
                 f"{places.of(f'events.{index}')}: aircraft {min(strangers)} is not in the fleet. Correct it."
@@ -83,12 +84,13 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
 
     separation_m = wanted.separation_m or least_separation_m(fleet.airframe)
     spacing = Spacing.of(fleet.airframe, separation_m)
-    homes_m = _homes_m(fleet, len(ids), site, spacing)
     shorthand = [TaskSettings(kind="visit", points=(place,)) for place in wanted.visits]
     shorthand += [TaskSettings(kind="orbit", points=(place,)) for place in wanted.orbits]
     shorthand += _road_tasks(scenario, site, places)
     every_task = [*shorthand, *wanted.tasks, *(task for event in scenario.events for task in event.tasks)]
-    places_m = np.vstack([homes_m, *(np.reshape(task.points, (-1, 2)) for task in every_task)])
+    flown_m = formation_ground(every_task, scenario, site.area, ids, separation_m, lane_m)
+    homes_m = _homes_m(fleet, len(ids), site, flown_m, spacing)
+    places_m = np.vstack([homes_m, flown_m, *(np.reshape(task.points, (-1, 2)) for task in every_task)])
     widest_m = max([lane_m / 2, wanted.orbit_radius_m, *(t.radius_m or t.width_m / 2 for t in every_task)])
     fence = site.fence or planning.fence_around(site.area, places_m, spacing.fence_room_m + widest_m)
     raster = make_terrain(scenario.terrain, (fence | site.area).buffer(optics.half_range_m).bounds, seed)
@@ -102,7 +104,10 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
 
     def work(tasks: Sequence[TaskSettings], keep_outs: Sequence[KeepOut]) -> dict[str, Any]:
         orders = [
-            task.order(capabilities, wanted.orbit_s, wanted.orbit_radius_m) for task in (*shorthand, *tasks)
+            with_area(task, site.area).order(
+                capabilities, wanted.orbit_s, wanted.orbit_radius_m, scenario.radio
+            )
+            for task in (*shorthand, *tasks)
         ]
         allowed = fence - shapely.union_all([each.shape for each in (*wanted.keep_outs, *keep_outs)])
         if allowed.is_empty:
@@ -150,6 +155,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         **place_columns(site.gazetteer.places),
         layers="\n".join(wanted.layers),
         next_task=0,
+        follow=wanted.follow.model_dump_json(exclude_defaults=True),
         **work(wanted.tasks, ()),
     )
     _check_flyable(mission, scenario, terrain, places, None)
@@ -216,9 +222,11 @@ def _capabilities(fleet: Fleet, tasks: Sequence[TaskSettings], places: Places) -
     return names
 
 
-def _homes_m(fleet: Fleet, count: int, site: Site, spacing: Spacing) -> Array:
+def _homes_m(fleet: Fleet, count: int, site: Site, flown_m: Array, spacing: Spacing) -> Array:
+    """Beside the area and the ground that formations fly over."""
     given = [each.home_m for each in fleet.aircraft if each.home_m]
-    return np.array(given) if given else planning.place_homes(count, site.area, site.fence, spacing)
+    busy = shapely.GeometryCollection([site.area, shapely.MultiPoint(flown_m)])
+    return np.array(given) if given else planning.place_homes(count, busy, site.fence, spacing)
 
 
 def _check_settings(scenario: Scenario, places: Places) -> None:

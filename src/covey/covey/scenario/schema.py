@@ -11,6 +11,7 @@ from covey.scenario.work import MAX_DISTANCE_M, Event, KeepOut, Position, TaskSe
 from covey_sim.environment import GpsOutage, Hills, Wind
 from covey_sim.obstacles import ObstacleField
 from covey_sim.radio import Radio
+from formation_control.settings import Follow
 from mot_tracker.nodes.settings import Tracking
 from sensor_mgmt.environment.node import SHIPPED
 from sensor_mgmt.settings import Pointing
@@ -104,6 +105,7 @@ class MissionSettings(Settings):
         30.0, ge=5, le=2000, description="A fixed-wing may need more, and takes it."
     )
     orbit_s: float = Field(20.0, gt=0, le=3600, description="Time on an orbit.")
+    follow: Follow = Follow()
 
 
 class Search(Settings):

@@ -8,6 +8,8 @@ import numpy as np
 import shapely
 from pydantic import Field, model_validator
 
+from covey_sim.radio import Radio
+from formation_control.settings import Formation
 from mission_control.orders import MAX_PRIORITY, Kind, Order
 from uav_core.config import Settings
 from uav_core.identity import MAX_AIRCRAFT_ID
@@ -19,11 +21,11 @@ Coordinate = Annotated[float, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
 Position = tuple[Coordinate, Coordinate]
 MachineId = Annotated[int, Field(ge=0, le=MAX_AIRCRAFT_ID)]
 COMMANDS = ("hold", "resume", "return", "land")
-FAULTS = ("crash", "reboot", "radio_off", "radio_on", "partition", "gimbal_stuck")
+FAULTS = ("crash", "reboot", "radio_off", "radio_on", "partition", "gimbal_stuck", "impair")
 
 
 class TaskSettings(Settings):
-    kind: Literal["visit", "patrol", "search", "corridor", "orbit", "follow", "line", "return"]
+    kind: Literal["visit", "patrol", "search", "corridor", "orbit", "follow", "line", "return", "formation"]
     name: str = Field("", max_length=100)
     points: tuple[Position, ...] = ()
     priority: int = Field(0, ge=0, le=MAX_PRIORITY)
@@ -35,8 +37,22 @@ class TaskSettings(Settings):
     duration_s: float | None = Field(None, ge=0, le=86_400)
     radius_m: float | None = Field(None, ge=5, le=2000)
     width_m: float = Field(0.0, ge=0)
+    formation: Formation | None = None
 
-    def order(self, capabilities: Sequence[str], orbit_s: float, orbit_radius_m: float) -> Order:
+    @model_validator(mode="after")
+    def _only_a_formation_has_its_settings(self) -> Self:
+        if self.formation and self.kind != "formation":
+            raise ValueError(f"is a {self.kind}, and only a formation can have the key formation")
+        return self
+
+    def formation_on(self, radio: Radio) -> Formation:
+        """Certified for this radio, unless it names a range or a delay of its own."""
+        given = self.formation.model_dump(exclude_unset=True) if self.formation else {}
+        return Formation(**{"radio_range_m": radio.range_m, "radio_delay_s": radio.delay_s} | given)
+
+    def order(
+        self, capabilities: Sequence[str], orbit_s: float, orbit_radius_m: float, radio: Radio
+    ) -> Order:
         circles = self.kind in ("orbit", "follow")
         return Order(
             Kind[self.kind.upper()],
@@ -51,6 +67,8 @@ class TaskSettings(Settings):
             (self.duration_s or orbit_s) if circles else (self.duration_s or 0.0) * (self.kind == "visit"),
             (self.radius_m or orbit_radius_m) * circles,
             self.width_m,
+            formation=self.formation_on(radio).model_dump_json(exclude_defaults=True)
+            * (self.kind == "formation"),
         )
 
 
@@ -110,7 +128,7 @@ class Event(Settings):
     at_s: float = Field(ge=0)
     do: Literal[
         "hold", "resume", "return", "land", "change", "crash", "reboot", "radio_off", "radio_on", "partition",
-        "gimbal_stuck", "report", "withdraw",
+        "gimbal_stuck", "impair", "report", "withdraw",
     ]  # fmt: skip
     aircraft: tuple[MachineId, ...] = ()
     tasks: tuple[TaskSettings, ...] = ()
@@ -119,13 +137,17 @@ class Event(Settings):
     text: str = ""
     evidence: Evidence | None = None
     report: int | None = Field(None, ge=1)
+    strength: float = Field(1.0, ge=0.2, le=1)
+    load: float = Field(1.0, ge=0.5, le=3)
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:
-        if self.do in ("crash", "reboot", "partition", "gimbal_stuck") and not self.aircraft:
+        if self.do in ("crash", "reboot", "partition", "gimbal_stuck", "impair") and not self.aircraft:
             raise ValueError(f"must list the aircraft for {self.do}")
         if self.do != "change" and (self.tasks or self.keep_outs or self.layers is not None):
             raise ValueError("has tasks, keep_outs or layers, which only a change can have")
+        if self.do != "impair" and self.model_fields_set & {"strength", "load"}:
+            raise ValueError("has a strength or a load, which only an impairment can have")
         if bool(self.text) + bool(self.evidence) != (self.do == "report"):
             raise ValueError("must have either text or evidence if it is a report, and neither if not")
         if (self.report is None) == (self.do == "withdraw"):

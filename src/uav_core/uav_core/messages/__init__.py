@@ -25,6 +25,7 @@ from uav_core.messages.flight import (
     Setpoint,
     Telemetry,
 )
+from uav_core.messages.formation import Brief, Copies, Demand, FormationState, Lineup, Station
 from uav_core.messages.mission import Bids, Mission, Pattern, Progress
 from uav_core.messages.obstacles import Obstacles, RangeScan, WayHome
 from uav_core.messages.operator import (
@@ -58,22 +59,27 @@ __all__ = [
     "Alert",
     "Attention",
     "Bids",
+    "Brief",
     "Claim",
     "CommandStatus",
     "Commands",
     "Controller",
+    "Copies",
     "Coverage",
     "Credences",
+    "Demand",
     "Detections",
     "Figure",
     "Finds",
     "FlightCommand",
     "FlightMode",
     "Flows",
+    "FormationState",
     "GimbalCommand",
     "Goal",
     "Happening",
     "LayerState",
+    "Lineup",
     "LinkStatus",
     "LookReason",
     "LookRequest",
@@ -101,6 +107,7 @@ __all__ = [
     "Scan",
     "Setpoint",
     "Sightings",
+    "Station",
     "StepAck",
     "Tallies",
     "Telemetry",

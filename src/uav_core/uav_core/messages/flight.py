@@ -28,6 +28,7 @@ class Controller(IntEnum):
     ORBIT = 2  # a circle of radius_m about end_m or, if there is one, path_m as a closed loop
     LINE = 3  # the same points as WAYPOINT, as one smooth line followed by turn rate
     FOLLOW = 4  # stand off by radius_m from end_m, which moves at velocity_mps
+    FORMATION = 5  # keep the slot, which was last at end_m
 
 
 class Response(IntEnum):
@@ -107,6 +108,7 @@ class Setpoint:
     height_m: float
     centre_m: Vector2  # of a circle that a fixed-wing may fly for it...
     radius_m: float  # ...or 0 if there is none
+    airspeed_mps: float = 0.0  # a fixed-wing's; 0 for its cruise
 
 
 @message
@@ -121,6 +123,7 @@ class FlightCommand:
     may_launch: bool
     may_land: bool
     return_height_m: float = 0.0  # for the autopilot's own return, should commands stop; 0 keeps its height
+    airspeed_mps: float = 0.0  # a fixed-wing's until the command expires; 0 for its cruise
 
 
 @message

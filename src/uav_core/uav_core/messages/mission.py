@@ -48,7 +48,8 @@ class Mission:
     capabilities: Integers  # of each aircraft, as bits
     capability_names: str  # one a line, from the lowest bit
     order_names: str  # one a line; the columns below have a row for each
-    order_kind: Integers  # 0 visit, 1 patrol, 2 search, 3 corridor, 4 orbit, 5 follow, 6 line, 7 return
+    order_formations: str  # one a line: the settings of a formation as JSON, or nothing
+    order_kind: Integers  # 0 visit 1 patrol 2 search 3 corridor 4 orbit 5 follow 6 line 7 return 8 formation
     order_priority: Integers
     order_earliest_s: Floats
     order_latest_s: Floats  # by when it must be finished
@@ -71,6 +72,8 @@ class Mission:
     place_points_m: Rows2
     layers: str  # of the environment model, one a line
     next_task: int  # set by mission control: the first task number not yet used
+    follow: str = ""  # the follow task's controllers as JSON; empty for the defaults
+    follow_dwell_s: float = 0.0  # set by mission control: between switches, or 0 if they may be blended
 
 
 @message

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from uav_core.columns import Array
+from uav_core.columns import Array, pair
 from uav_core.equipment import Airframe
 from uav_core.messages import FlightMode, Mission, Pose, Setpoint
 from uav_guidance.airspace import BELOW_GROUND_M, Spacing, is_over_home
@@ -91,16 +91,10 @@ class Contingency:
             points_m = np.vstack([pose.position_m[:2], self._corners_m, self._home_m[:2]])
             self._course = Course(points_m, self._airframe)
         wanted = limited(self._controllers.along(self._course, motion), speed_mps)
-        return Setpoint(now_ns, FlightMode.RETURN, _pair(wanted), self._return_level_m, np.zeros(2), 0.0)
+        return Setpoint(now_ns, FlightMode.RETURN, pair(wanted), self._return_level_m, np.zeros(2), 0.0)
 
     def _circle(
         self, mode: FlightMode, centre_m: complex, height_m: float, motion: Motion, now_ns: int
     ) -> Setpoint:
         wanted = self._controllers.orbit(centre_m, 0.0, motion)
-        return Setpoint(
-            now_ns, mode, _pair(wanted), height_m, _pair(centre_m), self._airframe.loiter_radius_m
-        )
-
-
-def _pair(vector: complex) -> Array:
-    return np.array([vector.real, vector.imag])
+        return Setpoint(now_ns, mode, pair(wanted), height_m, pair(centre_m), self._airframe.loiter_radius_m)

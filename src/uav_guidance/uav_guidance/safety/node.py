@@ -8,7 +8,7 @@ from uav_core import topics
 from uav_core.columns import Array
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
-from uav_core.equipment import Airframe
+from uav_core.equipment import AIRSPEED_LAG_S, Airframe
 from uav_core.identity import Identity
 from uav_core.messages import (
     Alarm,
@@ -120,6 +120,7 @@ class Safety(Component[SafetyParams]):
             *setpoint.centre_m.tolist(),
             setpoint.height_m,
             setpoint.radius_m,
+            setpoint.airspeed_mps,
         )
         if now_ns - setpoint.stamp_ns <= MAX_AGE_NS and math.isfinite(sum(numbers)):
             self._setpoint = setpoint
@@ -224,7 +225,12 @@ class Safety(Component[SafetyParams]):
         if len(self._obstacles) and now_ns - self._obstacles_ns < OBSTACLES_MAX_AGE_NS:
             hazards.append(self._obstacles + self._spacing.margin_m * np.eye(HAZARD)[RADIUS])
         wish = Wish(wanted_mps, climb_mps, complex(*setpoint.centre_m.tolist()), setpoint.radius_m)
-        margin_m = self._spacing.margin_m + pose.drift_m
+        # Paths are tried at the cruise, to which the airspeed returns when a command expires.
+        airspeed_mps = airframe.flyable_airspeed_mps(setpoint.airspeed_mps)
+        overrun_m = max(airspeed_mps - airframe.cruise_speed_mps, 0.0) * (
+            AIRSPEED_LAG_S + COMMAND_LIFE_NS / 1e9
+        )
+        margin_m = self._spacing.margin_m + pose.drift_m + overrun_m
         x, y, climb_mps, radius_m = self._steering.choose(
             wish, pose, self._fence, margin_m, np.concatenate(hazards)
         )
@@ -239,4 +245,5 @@ class Safety(Component[SafetyParams]):
             may_launch=mode == FlightMode.CLIMB,
             may_land=lands,
             return_height_m=float(mission.return_levels_m[self._row]),
+            airspeed_mps=airspeed_mps * airframe.fixed_wing,
         )

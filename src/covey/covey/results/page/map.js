@@ -86,6 +86,7 @@ class MapView {
       if (shows("tracks")) frame.tracks.forEach((track) => this.track(track));
       if (shows("truth")) frame.objects.forEach((object) => this.dot(object, 2.2, COLOURS.truth, COLOURS.truth));
       if (shows("finds")) run.finds.forEach((find, row) => find.time <= frame.time && this.find(find, row, frame));
+      if (shows("aircraft")) frame.slots.forEach((slot) => this.dot(slot, 11, COLOURS.work));
       if (shows("aircraft")) run.aircraft.forEach((id, row) => this.aircraft(id, row, frame));
     }
     this.scaleBar();

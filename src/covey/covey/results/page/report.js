@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent), summary = run.summary;
 const endTime = Math.max(summary.sim_s, 1), slider = byId("slider");
+const hasFormation = summary.formation_rms_m !== null;
 const PLAY_SPEED = 20;
 const MOST_FINDS_SHOWN = 100;  // more would bury the map, so their layer starts switched off
 const LINE_COLOURS = [COLOURS.unsearched, COLOURS.track, AIRCRAFT_COLOURS[0], COLOURS.find, COLOURS.work, AIRCRAFT_COLOURS[2]];
@@ -24,6 +25,9 @@ function fillHeader() {
     ["Busiest radio", `${Math.round(summary.radio_bytes_per_s)} B/s`, `budget ${run.budget} B/s`,
       summary.radio_bytes_per_s <= run.budget],
   ];
+  if (hasFormation) {
+    tiles.unshift(["Slot error, RMS", `${summary.formation_rms_m.toFixed(2)} m`, `consensus ${summary.consensus_rms_m.toFixed(2)} m`]);
+  }
   byId("tiles").append(...tiles.map(([name, value, detail, good]) => element("div", { className: "card" },
     name, element("b", { className: { true: "good", false: "bad" }[good] ?? "" }, value), element("small", {}, detail))));
   for (const list of ["alerts", "notes"]) {
@@ -40,7 +44,12 @@ function makePlots() {
     ([name, points], i) => ({ name, points, colour: LINE_COLOURS[i % LINE_COLOURS.length] })), endTime, seek)] : [];
   const real = run.finds.filter((find) => find.real), share = (count) => (100 * count) / Math.max(summary.objects, 1);
   const steps = real.flatMap((find, i) => [[find.time, share(i)], [find.time, share(i + 1)]]);
+  const formation = () => new Plot("Formation errors, cm", [
+    series("worst slot", COLOURS.unsearched, "worstSlot"), series("slots, RMS", AIRCRAFT_COLOURS[0], "slot"),
+    series("consensus, RMS", COLOURS.track, "consensus"),
+  ], endTime, seek);
   return [
+    ...(hasFormation ? [formation()] : []),
     new Plot("GOSPA at the ground station, m", [
       series("missed", COLOURS.unsearched, "missed"), series("false", COLOURS.track, "false"),
       series("position", AIRCRAFT_COLOURS[0], "localisation"), series("total", COLOURS.truth, "gospa"),
