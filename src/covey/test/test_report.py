@@ -35,3 +35,10 @@ def test_the_slider_moves_the_map_and_tables_in_a_browser(report, open_page):
     assert pictures[0] != pictures[1] and page.locator("#plots svg").count() == 6
     page.fill("#slider", "40")
     assert re.search(r"searching|checking new|renewing|held by its task", page.inner_text("#fleet"))
+
+
+def test_a_formations_page_shows_its_slot_and_consensus_errors(open_page, tmp_path):
+    summary = run_lockstep(load_plan("formation", 0, ["fleet.count=2", "duration_s=90"]), tmp_path)
+    page = open_page(tmp_path / "report.html")
+    assert f"{summary.formation_rms_m:.2f} m" in page.inner_text("#tiles")
+    assert re.search(r"Formation errors.*worst slot.*consensus", page.inner_text("#plots"), re.DOTALL)
