@@ -3,7 +3,7 @@
 Each controller closes the loop as x⁺ = A x, with A anywhere in the hull of a few matrices. A semidefinite
 program looks for P > 0 with AᵀPA < P for all of them. Then every blend and every switching is stable. Failing
 that, each controller has its own P, and a switch can raise xᵀPx by a factor that a dwell time makes up for:
-Hespanha & Morse, "Stability of switched systems with average dwell-time", 1999.
+the multiple Lyapunov functions of Hespanha & Morse, 1999.
 
 The solver only proposes P. Each claim rests on the eigenvalues computed here.
 """
@@ -11,7 +11,6 @@ The solver only proposes P. Each claim rests on the eigenvalues computed here.
 import math
 import warnings
 from collections.abc import Sequence
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -52,17 +51,23 @@ def certify(loops: Sequence[Sequence[Array]], step_s: float, must_blend: bool = 
         raise UnstableError(
             "the controllers have no common Lyapunov function, so a blend of them may diverge"
         )
-    # A stay with one controller must undo the rise at the switch that ends it.
-    steps = max(
-        math.log(eigh(own[j], own[i], eigvals_only=True)[-1]) / -math.log(decay(own[i], loops[i]))
-        for i, j in permutations(range(len(own)), 2)
+    # In logarithms: how far xᵀPx can rise at a switch from i to j, and how far it falls in each step with i.
+    rises = np.log([[eigh(Q, P, eigvals_only=True)[-1] for Q in own] for P in own])
+    falls = -np.log([[decay(P, matrices)] for P, matrices in zip(own, loops, strict=True)])
+    for steps in range(1, round(MAX_DWELL_S / step_s) + 1):
+        if _worst_cycle(rises - steps * falls) < -MARGIN:
+            return Certificate(steps * step_s, own)
+    raise UnstableError(
+        "the controllers have no common Lyapunov function, and are not proved stable even with "
+        f"{MAX_DWELL_S:g} s between switches"
     )
-    if (dwell_s := (math.floor(max(steps, 0.0)) + 1) * step_s) > MAX_DWELL_S:
-        raise UnstableError(
-            f"the controllers have no common Lyapunov function, and are proved stable only with "
-            f"{dwell_s:.0f} s between switches; the limit is {MAX_DWELL_S:g}"
-        )
-    return Certificate(dwell_s, own)
+
+
+def _worst_cycle(gains: Array) -> float:
+    """The greatest sum round any cycle of switches. Every endless switching is made of such cycles."""
+    for via in range(len(gains)):
+        gains = np.maximum(gains, gains[:, via, None] + gains[via])
+    return float(gains.diagonal().max())
 
 
 def spectral_radius(A: Array) -> float:

@@ -19,9 +19,8 @@ WHEELS, SLIDE = (Turning(False, 1.5), Turning(False, 3.5)), Turning(True, 0.0)
 def plan(settings: Formation, points_m: Array, conditions: Conditions) -> Programme:
     """Raises FormationError, with the fault of the first way of turning if none will do."""
     _check_order(settings, points_m, conditions)
-    turnings = {"wheel": WHEELS, "slide": (SLIDE,), "auto": (SLIDE,) if settings.sweep else (*WHEELS, SLIDE)}
     errors = []
-    for turning in WHEELS[:1] if conditions.airframe.fixed_wing else turnings[settings.turns]:
+    for turning in _turnings(settings, conditions):
         try:
             programme = Programme(settings, points_m, conditions, turning)
             _check_flight(programme)
@@ -34,6 +33,14 @@ def plan(settings: Formation, points_m: Array, conditions: Conditions) -> Progra
 
 def warm_up() -> None:
     _closest(np.zeros((1, 1), complex))
+
+
+def _turnings(settings: Formation, conditions: Conditions) -> tuple[Turning, ...]:
+    if conditions.airframe.fixed_wing or (settings.turn_radius_m and settings.turns != "slide"):
+        return WHEELS[:1]
+    if settings.turns == "auto":
+        return (SLIDE,) if settings.sweep else (*WHEELS, SLIDE)
+    return WHEELS if settings.turns == "wheel" else (SLIDE,)
 
 
 def _check_order(settings: Formation, points_m: Array, conditions: Conditions) -> None:

@@ -117,7 +117,7 @@ def test_a_resumed_programme_starts_at_rest_where_it_stopped_in_the_shape_that_i
         ({"turns": "slide"}, PLANES, "is of fixed-wings"),
         ({"changes": [{"at": 4, "hold_s": 5}]}, QUADS, "change at point 4, of 3"),
         ({"changes": [{"at": 3, "shape": "line"}]}, QUADS, "last point"),
-        ({"speed_mps": 0.5}, replace(QUADS, count=254), "is over 2 km long"),
+        ({"speed_mps": 0.5, "turns": "slide"}, replace(QUADS, count=254), "is over 2 km long"),
         ({}, with_gap(0.0), "no way from point 1 to point 2"),
     ],
 )

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from mission_control import alerts
-from mission_control.allocation.bidders import Fleet
+from mission_control.allocation.bidders import CLAIM_LIFE_NS, Fleet
 from mission_control.allocation.claims import HOLDER, Claims
 from mission_control.board import WHOLE, Board
 from mission_control.certification import follow_dwell_s
@@ -29,6 +29,7 @@ from uav_core.messages import (
     Bids,
     Commands,
     Finds,
+    FlightMode,
     Looks,
     Mission,
     MissionStatus,
@@ -184,10 +185,7 @@ class MissionControl(Component[MissionControlParams]):
             self.publish(topics.COMMAND_STATUS, self._commanding.status(now_ns))
         rows = board.open(now_ns, bidders.begun[bidders.begun >= 0])
         unheld = rows[(holder[rows] == 0) & (mission.auction or not self._flying())]
-        unheld, elapsed_s = (
-            np.append(unheld, self._unflown_formations(mission, now_ns)),
-            board.elapsed_s(now_ns),
-        )
+        unheld, elapsed_s = self._with_formations(unheld, mission, now_ns), board.elapsed_s(now_ns)
         if any(not each.aircraft and each.earliest_s <= elapsed_s <= each.latest_s for each in board.returns):
             unheld = unheld[board.laps_wanted[unheld] > 0]  # work with no end was meant to stop now
         troubles = [
@@ -205,12 +203,14 @@ class MissionControl(Component[MissionControlParams]):
                 self._troubles[key] = None
                 self.publish(topics.ALERT, Alert(now_ns, text))
 
-    def _unflown_formations(self, mission: Mission, now_ns: int) -> Array:
-        """The open rows none of whose members is in any formation."""
-        board, beacons = self._board, self._beacons
-        rows = np.array(board.open_formations(now_ns), int)
-        busy = np.isin(mission.aircraft, beacons.aircraft[np.isin(beacons.task, board.id[rows])])
-        return np.asarray(rows[~board.able[:, rows][busy].any(axis=0)])
+    def _with_formations(self, unheld: Array, mission: Mission, now_ns: int) -> Array:
+        """Open formations are unheld too. But work only waits, if one that may fly it is in a formation."""
+        board, beacons, formations = self._board, self._beacons, self._board.open_formations(now_ns)
+        if not formations:
+            return unheld
+        busy = np.isin(beacons.task, board.id[formations]) | (beacons.mode == FlightMode.CLIMB)
+        busy_ids, rows = beacons.aircraft[busy & (now_ns - beacons.stamp_ns < CLAIM_LIFE_NS)], np.append(unheld, formations)
+        return np.asarray(rows[~board.able[np.isin(mission.aircraft, busy_ids)][:, rows].any(axis=0)])
 
     def _flying(self) -> list[int]:
         return list(self._beacons.aircraft[~np.isin(self._beacons.mode, ON_GROUND)].tolist())

@@ -36,9 +36,9 @@ class Surroundings(NamedTuple):
 
 
 class Journey:
-    def __init__(self, points_m: Array, airframe: Airframe) -> None:
-        """A place (1, 2), or a line."""
-        self._points_m, self._airframe = points_m, airframe
+    def __init__(self, points_m: Array, airframe: Airframe, wary: bool = False) -> None:
+        """A place (1, 2), or a line. If `wary`, it goes round other aircraft without first getting stuck."""
+        self._points_m, self._airframe, self._wary = points_m, airframe, wary
         self.line_m = float(distances_m(points_m)[-1])
         self.flown_m = 0.0  # of the line
         self.to_line_m = self.left_m = math.inf
@@ -50,7 +50,7 @@ class Journey:
     def advance(self, pose: Pose, around: Surroundings, now_ns: int) -> Manoeuvre:
         """Raises NoRouteError."""
         here_m, speed_mps = complex(*pose.position_m[:2]), math.hypot(*pose.velocity_mps[:2])
-        course, circles = self._course, NO_CIRCLES
+        course, circles = self._course, around.in_the_way if self._wary else NO_CIRCLES
         if course:
             place = course.advance(here_m, speed_mps)
             along_m = course.along_m * self._way_m[-1] / course.length_m

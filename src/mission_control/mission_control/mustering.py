@@ -81,7 +81,7 @@ class Mustering:
             return Manoeuvre(Controller.FORMATION, here_m, self._slot_m)
         meeting_m = state.meeting_m if state else self._slot_m
         if self._journey is None or math.dist(self._journey.end_m, meeting_m) > max(near_m, away_m / 2) / 3:
-            self._journey = Journey(meeting_m[None], self._airframe)
+            self._journey = Journey(meeting_m[None], self._airframe, wary=bool(state and state.underway))
         try:
             return self._journey.advance(pose, around, now_ns)
         except NoRouteError:

@@ -2,7 +2,7 @@
 
 The commanded shape is the slots under the mean of the members' copies, at their levels. So an aircraft that
 keeps perfectly to a wrong copy is in error. A member counts from when it has reached its slot and the
-formation has set off, until it leaves.
+formation has set off, for as long as it has a slot.
 """
 
 from collections import defaultdict
@@ -22,10 +22,14 @@ class FormationErrors:
         self.slots_m = np.full(flown_m.shape[:2], complex(np.nan, np.nan))
         self.consensus_m = np.full(flown_m.shape[:2], np.nan)  # from its own copy's slot to the mean copy's
         rows = {aircraft: row for row, aircraft in enumerate(history.plan.world.aircraft)}
-        for stamp_ns, states in history.copies.items():
+        arrived: set[tuple[int, int]] = set()  # aircraft, with the key of their formation
+        for stamp_ns, states in sorted(history.copies.items()):
             lineups: defaultdict[int, dict[int, FormationState]] = defaultdict(dict)
             for aircraft, state in states.items():
-                if state.placed and state.underway:
+                if state.slot < 0 or not state.underway:
+                    arrived.discard((aircraft, state.key))
+                elif state.placed or (aircraft, state.key) in arrived:
+                    arrived.add((aircraft, state.key))
                     lineups[state.lineup][rows[aircraft]] = state
             for members in lineups.values():
                 self._note(stamp_ns // STEP_NS, list(members), list(members.values()))
@@ -34,10 +38,11 @@ class FormationErrors:
         self.rms_m, self.consensus_rms_m = _rms(self.error_m), _rms(self.consensus_m)
 
     def was_flown(self, claimed: list[tuple[int, int]], within_m: float) -> bool:
-        """Whether aircraft kept near their slots, at the steps and rows at which they claimed a task."""
-        errors_m = self.error_m[*np.reshape(claimed, (-1, 2)).astype(int).T]
-        errors_m = errors_m[np.isfinite(errors_m)]
-        return len(errors_m) > 0 and bool((errors_m < within_m).mean() >= 0.9)
+        """Whether some member nearly always kept its slot, over the steps and rows that claimed a task."""
+        steps, rows = np.reshape(claimed, (-1, 2)).astype(int).T
+        errors_m = self.error_m[steps, rows]
+        flown, kept = set(steps[np.isfinite(errors_m)].tolist()), set(steps[errors_m < within_m].tolist())
+        return len(kept) > 0.9 * len(flown)
 
     def _note(self, step: int, rows: list[int], states: list[FormationState]) -> None:
         progress_s = np.array([each.progress_s for each in states])

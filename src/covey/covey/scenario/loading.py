@@ -88,7 +88,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     shorthand += [TaskSettings(kind="orbit", points=(place,)) for place in wanted.orbits]
     shorthand += _road_tasks(scenario, site, places)
     every_task = [*shorthand, *wanted.tasks, *(task for event in scenario.events for task in event.tasks)]
-    flown_m = formation_ground(every_task, scenario, site.area, ids, separation_m, lane_m)
+    flown_m = formation_ground(every_task, scenario, site, ids, separation_m, lane_m)
     homes_m = _homes_m(fleet, len(ids), site, flown_m, spacing)
     places_m = np.vstack([homes_m, flown_m, *(np.reshape(task.points, (-1, 2)) for task in every_task)])
     widest_m = max([lane_m / 2, wanted.orbit_radius_m, *(t.radius_m or t.width_m / 2 for t in every_task)])
