@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -161,8 +161,13 @@ def loss(runs: Runs, seeds: range) -> Iterator[str]:
 
 
 def gaps_m(seed: int, settings: dict[str, Any], disturbed: bool) -> Array:
-    way = {"fleet.count": 30, "mission.ceiling_m": 500, "duration_s": 600}
-    run, members = set_off(seed, way | formation([[-200, 0], [300, 0]], shape="column", **settings), 15.0)
+    def column_of(**changes: Any) -> dict[str, Any]:
+        way = formation([[-200, 0], [300, 0]], shape="column", **settings | changes)
+        return way | {"fleet.count": 30, "mission.ceiling_m": 500}
+
+    # A chain links each to the next, and so must know their order.
+    links = list(pairwise(set_off(seed, column_of(links=[]), 0.0)[1])) if "links" in settings else []
+    run, members = set_off(seed, column_of(links=links), 15.0)
     rows = []
     for step in range(150):
         run.simulation.world.impair(members[:1], 0.3 if disturbed and step < 20 else 1.0, 1.0)
@@ -173,12 +178,15 @@ def gaps_m(seed: int, settings: dict[str, Any], disturbed: bool) -> Array:
 
 def column(runs: Runs, seeds: range) -> Iterator[str]:
     """The head loses most of its power for 4 s. Each run is set against its twin without that."""
-    yield "Scheme | Gap 1 | 2 | 3 | 5 | 10 | 20 | 29 | Worst behind the first"
-    for scheme in ("virtual_structure", "behavioural", "leader_following"):
-        pairs = np.array(runs(gaps_m, seeds, [{"scheme": scheme}], (True, False)))
+    yield "Settings | Gap 1 | 2 | 3 | 4 to 10 | 11 to 20 | 21 to 29 | Worst behind the first"
+    for name, settings in {
+        "Default": {},
+        "Behavioural, in a chain, with no waiting": {"scheme": "behavioural", "waits": False, "links": []},
+    }.items():
+        pairs = np.array(runs(gaps_m, seeds, [settings], (True, False)))
         peaks_m = abs(pairs[::2] - pairs[1::2]).max(axis=1)
-        cells = [f"{peaks_m[:, gap - 1].mean():.2f}" for gap in (1, 2, 3, 5, 10, 20, 29)]
-        yield " | ".join([scheme, *cells, f"{peaks_m[:, 1:].max():.2f}"])
+        cells = [f"{part.mean():.2f}" for part in np.split(peaks_m, [1, 2, 3, 10, 20], axis=1)]
+        yield " | ".join([name, *cells, f"{peaks_m[:, 1:].max():.2f}"])
 
 
 def crowd(seed: int, count: int) -> str:

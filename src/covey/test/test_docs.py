@@ -69,7 +69,13 @@ def test_links_lead_somewhere(path):
 
 
 def test_the_examples_run(covey, tmp_path):
-    files = {"scenarios": "valley", "tasks": "reserve", "search": "walker", "reports": "hut", "formations": "parade"}
+    files = {
+        "scenarios": "valley",
+        "tasks": "reserve",
+        "search": "walker",
+        "reports": "hut",
+        "formations": "parade",
+    }
     for topic, name in files.items():
         (tmp_path / f"{name}.yaml").write_text(blocks(page(topic), "yaml")[0])
     commands = "".join(blocks("".join(map(page, [*files, "paths", "environment"])), "sh")).splitlines()

@@ -1,4 +1,4 @@
-"""Formations and following, flown by the stack in gusts on a poor radio, and judged by the simulator's truth."""
+"""Formations and following, flown in gusts on a poor radio, and judged by the simulator's truth."""
 
 import json
 import subprocess
@@ -160,7 +160,10 @@ def test_on_one_level_they_pass_a_gap_and_change_shape_with_no_breach(fly):
     keep_outs = [{"points": [[250, side * 70]], "radius_m": 20} for side in (-1, 1)]
     task = formation([[-150, 0], [600, 0], [600, 300]], shape="line", changes=[{"at": 2, "shape": "circle"}])
     summary = (flown := fly(task, mission__keep_outs=keep_outs, **ONE_LEVEL)).finish()
-    paths = [flown.path(name, flown.said[1, topics.LINEUP][-1][0], flown.modes(name)["RETURN"]) for name in range(1, 6)]
+    paths = [
+        flown.path(name, flown.said[1, topics.LINEUP][-1][0], flown.modes(name)["RETURN"])
+        for name in range(1, 6)
+    ]
     assert summary.tasks_done == 1 and summary.min_separation_m > 18 and summary.formation_rms_m < 0.5
     assert all(abs(path[abs(path[:, 1] - 250) < 20, 2]).max() < 30 for path in paths)
 

@@ -65,13 +65,14 @@ class Centreline:
             complex(np.exp(1j * heading_rad[0])),
         )
         self.lap_m = float(self._along_m[2 * len(lap)] - self._along_m[len(lap)])
+        self.joins_m = self.past(from_m)
         # On a loiter, it sets off before any slot can tell this lap from the others.
-        self.start_m = self.past(from_m) - overhang_m * bool(loiters)
+        self.start_m = self.joins_m - overhang_m * bool(loiters)
         self.end_m = self.past(path.length_m)
 
     def past(self, way_m: float) -> float:
         """How far along the curve a distance along the way is, after any loiter there."""
-        return float(self._along_m[np.searchsorted(self._way_m, way_m, side="right") - 1])
+        return float(self._along_m[max(int(np.searchsorted(self._way_m, way_m, side="right")) - 1, 0)])
 
     def share(self, along_m: float) -> float:
         """Of the way, flown."""

@@ -74,29 +74,23 @@ def check_consensus(settings: Formation, members: Sequence[int], slots: Array, a
             f"cannot reach consensus with a radio delay of {settings.radio_delay_s:g} s, since copies are "
             f"dropped after {COPY_LIFE_S:g} s. Keep it under {COPY_LIFE_S - PACKET_S:g} s."
         )
-    graphs = {links.tobytes(): links} if settings.links else {}
-    for offsets in slots:
-        apart_m = np.abs(offsets[:, None] - offsets)
-        in_range = (apart_m <= settings.radio_range_m) & ~np.eye(len(offsets), dtype=bool)
-        # Any member may get any slot, so listed links must reach right across.
-        if parts_of(in_range).any() or (settings.links and apart_m.max() > settings.radio_range_m):
-            raise FormationError(
-                "has a disconnected graph: some slots are beyond the radio's range of "
-                f"{settings.radio_range_m:g} m from those that they must hear. Lower spacing_m."
-            )
-        graphs |= {} if settings.links else {in_range.tobytes(): in_range}
-    for graph in graphs.values():
-        listens = listening(settings, graph)
-        if convergence_per_s(listens, settings.consensus_per_s, delay_s) <= MARGIN:
-            raise FormationError(
-                f"has a consensus that does not converge, at a gain of {settings.consensus_per_s:g} "
-                f"and a delay of {delay_s:g} s. Lower consensus_per_s to under {1 / STEP_S:g}."
-            )
-        if _pose_radius(settings, listens, airframe, round(delay_s / STEP_S)) >= 1 - MARGIN:
-            raise FormationError(
-                "has a pose that runs away, as its members chase each other's errors. "
-                "Lower cohesion to under 1, or lower consensus_per_s."
-            )
+    # Any member may get any slot, or have to learn that all are ready, and copies are not relayed.
+    if (across_m := np.abs(slots[:, :, None] - slots[:, None]).max()) > settings.radio_range_m:
+        raise FormationError(
+            f"has a disconnected graph: it is {across_m:.0f} m across, and the radio's range is "
+            f"{settings.radio_range_m:g} m. Lower spacing_m, or set most_in_row."
+        )
+    listens = listening(settings, links)
+    if convergence_per_s(listens, settings.consensus_per_s, delay_s) <= MARGIN:
+        raise FormationError(
+            f"has a consensus that does not converge, at a gain of {settings.consensus_per_s:g} "
+            f"and a delay of {delay_s:g} s. Lower consensus_per_s to under {1 / STEP_S:g}."
+        )
+    if _pose_radius(settings, listens, airframe, round(delay_s / STEP_S)) >= 1 - MARGIN:
+        raise FormationError(
+            "has a pose that runs away, as its members chase each other's errors. "
+            "Lower cohesion to under 1, or lower consensus_per_s."
+        )
 
 
 def _modes(listens: Array) -> Array:

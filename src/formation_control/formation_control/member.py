@@ -35,6 +35,23 @@ class Slot(NamedTuple):
     acceleration_mps2: complex
 
 
+class Move(NamedTuple):
+    """From an old slot to a new one, with the least jerk."""
+
+    offset: complex  # of the old from the new
+    begin_s: float
+    lasts_s: float
+
+    def left(self, time_s: float) -> tuple[complex, complex, complex]:
+        """What remains of the offset, and its first two derivatives."""
+        done = min(max((time_s - self.begin_s) / self.lasts_s, 0.0), 1.0)
+        return (
+            self.offset * (1 - done**3 * (10 - 15 * done + 6 * done**2)),
+            self.offset * -30 * (done * (1 - done)) ** 2 / self.lasts_s,
+            self.offset * -60 * done * (1 - done) * (1 - 2 * done) / self.lasts_s**2,
+        )
+
+
 class Member:
     def __init__(self, me: int, programme: Programme, lineup: Lineup, copy: Copy, now_s: float) -> None:
         self._me, self.programme, self.copy, self._time_s = me, programme, copy, now_s
@@ -45,10 +62,7 @@ class Member:
         ahead_s = response_s(airframe) + STEP_S / 2
         self._peeks_s = np.add.outer((0.0, ahead_s), (-PEEK_S, 0.0, PEEK_S)).ravel()
         self.placed, self.pace, self.along_m, self.role = False, 1.0, programme.line.start_m, -1
-        self._offset, self._move = (
-            0j,
-            (0j, 0.0, 1.0),
-        )  # what is left of the old slot, from when, and how long for
+        self._offset, self._move = 0j, Move(0j, 0.0, 1.0)
         self.lineup = lineup
         self.join(lineup, now_s)
 
@@ -63,32 +77,25 @@ class Member:
     def is_kin(self, lineup: Lineup, heard: consensus.Heard) -> bool:
         """Whether its copy holds for that lineup too, given the copies of those who fly it."""
         in_step = heard.neighbours and abs(heard.progress_s - self.copy.progress_s) < OUT_OF_STEP_S
-        return lineup.from_share == self.lineup.from_share and bool(
-            lineup.follows == self.lineup.id or in_step
-        )
+        follows = lineup.follows == self.lineup.id
+        return lineup.from_share == self.lineup.from_share and bool(follows or in_step)
 
     def join(self, lineup: Lineup, now_s: float) -> None:
         same = self.role >= 0 and lineup.begin_ns == self.lineup.begin_ns and lineup.follows == self.lineup.id
         self.lineup, members, programme = lineup, lineup.aircraft.tolist(), self.programme
         if same:
             return
-        cast, self.role = (
-            programme.cast(len(members), lineup.mirrored),
-            members.index(self._me) if self._me in members else -1,
-        )
+        cast = programme.cast(len(members), lineup.mirrored)
+        self.role = members.index(self._me) if self._me in members else -1
         behind = cast.real.min(axis=1) - programme.stages[0].form.spacing_m + 0j
         self._offsets = cast[:, self.role] if self.role >= 0 else behind
         self.placed &= self.role >= 0
         left = (self._offset - complex(programme.blend(self.along_m, self._offsets))) * self.placed
-        begin_s = max(lineup.begin_ns * 1e-9, now_s)
-        self._move = (
-            left,
-            begin_s,
-            max(lineup.begin_ns * 1e-9 + lineup.move_s - begin_s, 0.9 * lineup.move_s, 0.1),
-        )
-        self._everyone = np.full(MAX_AIRCRAFT_ID + 1, -1)
-        self._everyone[members] = 1
-        self._neighbours, self._fallback = self._everyone.copy(), self._everyone.copy()
+        late_s = max(now_s - lineup.begin_ns * 1e-9, 0.0)
+        lasts_s = max(lineup.move_s - late_s, 0.9 * lineup.move_s, 0.1)
+        self._move = Move(left, lineup.begin_ns * 1e-9 + late_s, lasts_s)
+        self._neighbours, self._fallback = np.full((2, MAX_AIRCRAFT_ID + 1), -1)
+        self._neighbours[members] = self._fallback[members] = 1
         if self.role >= 0:
             links = graph.linked(programme.settings, members)
             if programme.settings.links and graph.parts_of(links).any():  # a lost member had joined them
@@ -102,7 +109,7 @@ class Member:
         copy.progress_s += (self.pace + copy.slip) * step_s
         step_s, leads = min(step_s, 2 * STEP_S), self.leads
         heard = consensus.hear(copies, self.lineup.id, copy.progress_s, self._neighbours, now_ns)
-        if not heard.neighbours and not leads:
+        if not heard.neighbours and not leads:  # a follower that has lost its leader
             heard = consensus.hear(copies, self.lineup.id, copy.progress_s, self._fallback, now_ns)
         if heard.neighbours and not self.placed and abs(heard.progress_s - copy.progress_s) > OUT_OF_STEP_S:
             copy.progress_s, copy.shift_m = heard.progress_s, heard.shift_m
@@ -136,12 +143,10 @@ class Member:
         )
 
     def _slot(self, slowing_per_s: float, now_s: float) -> Slot:
-        programme, copy, (left, begin_s, move_s) = self.programme, self.copy, self._move
-        done = min(max((now_s - begin_s) / move_s, 0.0), 1.0)  # of a move with the least jerk
+        programme, copy, move = self.programme, self.copy, self._move
         along_m = programme.along_m(copy.progress_s + self._peeks_s, self.lineup.start_s)
-        offsets = programme.blend(along_m, self._offsets) + left * (
-            1 - done**3 * (10 - 15 * done + 6 * done**2)
-        )
+        left_m, closing_mps, _ = move.left(now_s)
+        offsets = programme.blend(along_m, self._offsets) + left_m
         before, now, after, *ahead = programme.line.place(along_m, offsets).tolist()
         self.along_m, self._offset = float(along_m[1]), complex(offsets[1])
         paces = self._paces(along_m)
@@ -153,11 +158,10 @@ class Member:
         acceleration_mps2 += (
             (ahead[2] - ahead[0]) / (2 * PEEK_S) * (speeding_per_s + slowing_per_s * paces[4])
         )
-        if left and now_s < begin_s + move_s:
-            left *= complex(programme.line.heading(self.along_m + self._offset.real))
-            velocity_mps -= left * 30 * (done * (1 - done)) ** 2 / move_s
-            done = min(max((now_s + self._peeks_s[4] - begin_s) / move_s, 0.0), 1.0)
-            acceleration_mps2 -= left * 60 * done * (1 - done) * (1 - 2 * done) / move_s**2
+        if left_m:
+            heading = complex(programme.line.heading(self.along_m + self._offset.real))
+            velocity_mps += heading * closing_mps
+            acceleration_mps2 += heading * move.left(now_s + self._peeks_s[4])[2]
         return Slot(now, tangent_mps, velocity_mps, acceleration_mps2)
 
     def _paces(self, along_m: Array) -> list[float]:
@@ -169,10 +173,8 @@ class Member:
 
     def _feed_back(self, slot: Slot, motion: Motion, step_s: float) -> None:
         copy, settings, limits = self.copy, self.programme.settings, self._tolerances
-        error_m, slipping_mps = (
-            self.station_m(slot) - motion.position_m,
-            slot.velocity_mps - motion.velocity_mps,
-        )
+        error_m = self.station_m(slot) - motion.position_m
+        slipping_mps = slot.velocity_mps - motion.velocity_mps
         within_m = limits.astray_m if self.placed else limits.placed_m
         self.placed = self.role >= 0 and abs(error_m) + (not self.placed) * abs(slipping_mps) < within_m
         if self.leads:
@@ -180,9 +182,8 @@ class Member:
         elif settings.scheme != "leader_following":
             cohesion = settings.cohesion * (settings.scheme == "behavioural" and self.placed)
             copy.draw(cohesion * (motion.position_m - slot.planned_m), step_s)
-        if settings.waits and self.role >= 0 and (speed_mps := abs(slot.per_progress_mps)) > 0.1:
-            lag_m = (
-                (error_m + LAG_AHEAD_S * slipping_mps) * slot.per_progress_mps.conjugate()
-            ).real / speed_mps
+        if settings.waits and self.role >= 0 and abs(slot.per_progress_mps) > 0.1:
+            forward = slot.per_progress_mps / abs(slot.per_progress_mps)
+            lag_m = ((error_m + LAG_AHEAD_S * slipping_mps) / forward).real
             most = limits.most_wait * (1.0 if self.placed else NEWCOMER_WAIT)
             copy.wait = max(copy.wait, min((lag_m - limits.slack_m) / limits.full_stop_m, most))

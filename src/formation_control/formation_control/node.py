@@ -56,12 +56,8 @@ class FormationNode(Component[FormationParams]):
 
     @on(topics.BRIEF)
     def on_brief(self, brief: Brief, now_ns: int) -> None:
-        self._brief, self._briefed_ns, self._member, self._programmes = (
-            brief if brief.key else None,
-            now_ns,
-            None,
-            {},
-        )
+        self._brief, self._briefed_ns = brief if brief.key else None, now_ns
+        self._member, self._programmes = None, {}
         self._roster.leave()
 
     @on(topics.NEIGHBOURS)
@@ -76,13 +72,8 @@ class FormationNode(Component[FormationParams]):
     def on_lineup(self, lineup: Lineup, now_ns: int) -> None:
         ids = lineup.aircraft.tolist()
         listed = ids and len(set(ids)) == len(ids) and 1 <= min(ids) <= max(ids) <= MAX_AIRCRAFT_ID
-        if not (
-            listed
-            and 0 <= lineup.from_share <= 1
-            and 0 <= lineup.wait <= 1
-            and lineup.start_s >= 0
-            and 0 <= lineup.move_s < math.inf
-        ):
+        shares = 0 <= lineup.from_share <= 1 and 0 <= lineup.wait <= 1
+        if not (listed and shares and lineup.start_s >= 0 and 0 <= lineup.move_s < math.inf):
             raise MessageError("a lineup needs different aircraft, shares from 0 to 1 and times of 0 or more")
         self._roster.hear(lineup)
         self._review_ns = 0
@@ -93,9 +84,8 @@ class FormationNode(Component[FormationParams]):
             return
         brief, motion = self._brief, Motion.of(pose)
         if self._member:
-            self._report(
-                brief, self._member, self._member.advance(motion, self._roster.copies, pose.stamp_ns), pose
-            )
+            slot = self._member.advance(motion, self._roster.copies, pose.stamp_ns)
+            self._report(brief, self._member, slot, pose)
         if now_ns >= self._review_ns:
             self._review_ns = now_ns + REVIEW_NS
             self._review(brief, motion, pose.stamp_ns)
@@ -110,19 +100,11 @@ class FormationNode(Component[FormationParams]):
         elif member is None:
             self._gather(brief, motion, view, now_ns)
         else:
-            self._missing, lost, members = (
-                roster.missing(view),
-                roster.lost(view, now_s),
-                member.lineup.aircraft,
-            )
-            alive = view.here & ~lost
-            if self._me == (
-                members[alive[members]].min(initial=len(alive)) if alive[members].any() else alive.argmax()
-            ):
+            self._missing, lost = roster.missing(view), roster.lost(view, now_s)
+            if roster.writer(view, lost) == self._me:
                 scribe = Scribe(self._me, member.programme, member.along_m, member.copy.shift_m, view, now_ns)
-                if lineup := scribe.next(
-                    brief, member.lineup, lost, roster.in_step(view), member.copy.progress_s
-                ):
+                lineup = scribe.next(brief, member.lineup, lost, roster.in_step(view), member.copy.progress_s)
+                if lineup:
                     self._write(lineup, motion, now_ns)
 
     def _gather(self, brief: Brief, motion: Motion, view: View, now_ns: int) -> None:
@@ -189,5 +171,6 @@ class FormationNode(Component[FormationParams]):
             member.left_s,
         )
         self.publish(topics.FORMATION_STATE, state)
-        motion = map(pair, (member.station_m(slot), slot.velocity_mps, slot.acceleration_mps2))
-        self.publish(topics.STATION, Station(pose.stamp_ns, brief.task, *motion, 1.0))  # type: ignore[call-arg, arg-type]
+        place_m, velocity_mps = pair(member.station_m(slot)), pair(slot.velocity_mps)
+        station = Station(pose.stamp_ns, brief.task, place_m, velocity_mps, pair(slot.acceleration_mps2), 1.0)
+        self.publish(topics.STATION, station)

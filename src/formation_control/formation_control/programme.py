@@ -48,9 +48,7 @@ class Programme:
         forms = forms_of(settings, len(points_m), conditions)
         path, marks_m = self._way(forms)
         sample_m, from_m = SAMPLE_S * self.speed_mps, min(from_share * path.length_m, path.length_m - 1.0)
-        held = [
-            (max(c.at - 1, 0), c.hold_s) for c in settings.changes if c.hold_s and marks_m[c.at - 1] >= from_m
-        ]
+        held = [(c.at - 1, c.hold_s) for c in settings.changes if c.hold_s and marks_m[c.at - 1] >= from_m]
         flown_m = path.length_m + self.speed_mps * sum(hold_s for _, hold_s in held) * airframe.fixed_wing
         if flown_m / sample_m * conditions.count > MAX_SAMPLES:
             most_km = MAX_SAMPLES * sample_m / conditions.count / 1000

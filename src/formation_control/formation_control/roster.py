@@ -79,18 +79,14 @@ class Roster:
     def view(self, brief: Brief, position_m: complex, placed: bool, now_ns: int) -> View:
         heard, copies, me, size = self.neighbours, self.copies, self._me, MAX_AIRCRAFT_ID + 1
         ages_s, (here, coming, is_placed) = np.full((2, size), math.inf), np.zeros((3, size), np.bool_)
-        places_m, (flying, missing), ids = (
-            np.zeros(size, complex),
-            np.zeros((2, size), int),
-            heard.aircraft % size,
-        )
+        places_m, (flying, missing) = np.zeros(size, complex), np.zeros((2, size), int)
+        ids = heard.aircraft % size
         ages_s[0, ids] = age_s = (now_ns - heard.stamp_ns) * 1e-9
         places_m[ids] = (heard.position_m + heard.velocity_mps * age_s.clip(0, 2)[:, None])[:, :2] @ (1, 1j)
         working = (heard.mode == FlightMode.WORK) & (heard.response <= Response.HOLD)
         here[ids] = working & (heard.task == brief.task)
-        coming[ids] = (heard.mode == FlightMode.CLIMB) | working & (heard.task[:, None] == brief.earlier).any(
-            axis=1
-        )
+        earlier = (heard.task[:, None] == brief.earlier).any(axis=1)
+        coming[ids] = (heard.mode == FlightMode.CLIMB) | working & earlier
         ids = copies.aircraft % size
         ages_s[1, ids], flying[ids] = (now_ns - copies.stamp_ns) * 1e-9, copies.lineup
         is_placed[ids], missing[ids] = copies.placed, copies.missing
@@ -114,6 +110,12 @@ class Roster:
         # One that cannot hear us is heard, and yet flies some other lineup. One beyond our range is not.
         astray = (now_s - self._in_step_s > LONE_SILENCE_S) & (view.copy_age_s < COPY_LIFE_S)
         return np.asarray((view.silent_s > patience_s) | astray)
+
+    def writer(self, view: View, lost: Array) -> int:
+        """Who writes the next lineup. If no member is left, one that was on its way to join does."""
+        assert self.lineup
+        alive, members = view.here & ~lost, self.lineup.aircraft
+        return int(min(members[alive[members]], default=alive.argmax()))
 
     def in_step(self, view: View) -> Array:
         """By id: whether its last copy was of our lineup."""

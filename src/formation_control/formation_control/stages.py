@@ -29,11 +29,8 @@ def staged(wanted: list[Stage], line: Centreline, conditions: Conditions, step_m
     stages = (
         wanted if line.slides or conditions.space is None else _with_gaps(wanted, line, conditions, step_m)
     )
-    first = [each.form for each in stages if each.start_m <= line.past(0.0) or each.start_m <= line.start_m][
-        -1
-    ]
-    kept = [Stage(-math.inf, first)]
-    later = [each for each in stages if max(line.start_m, line.past(0.0)) < each.start_m < line.end_m]
+    kept = [Stage(-math.inf, [each.form for each in stages if each.start_m <= line.joins_m][-1])]
+    later = [each for each in stages if line.joins_m < each.start_m < line.end_m]
     for (start_m, form, _), limit_m in zip(
         later, [*(each.start_m for each in later[1:]), line.end_m], strict=False
     ):
@@ -77,7 +74,7 @@ def where(point_m: Array | complex) -> str:
 
 def _with_gaps(wanted: list[Stage], line: Centreline, conditions: Conditions, step_m: float) -> list[Stage]:
     """A change that falls in a gap waits until the formation is through."""
-    along_m = np.arange(line.past(0.0) if line.lap_m else line.start_m, line.end_m, step_m)
+    along_m = np.arange(line.joins_m, line.end_m, step_m)
     rows = np.searchsorted([each.start_m for each in wanted], along_m, side="right") - 1
     halves_m = np.array([abs(each.form.slots().imag).max() for each in wanted])[rows]
     room_m = _half_widths_m(line, along_m, halves_m + 1e-3, conditions)

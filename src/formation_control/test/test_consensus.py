@@ -72,7 +72,7 @@ def test_a_gain_that_diverges_is_refused():
     ("settings", "reason"),
     [
         ({"links": CHAIN[:3] + CHAIN[4:]}, "disconnected graph: no links lead from aircraft 1 to aircraft 5"),
-        ({"radio_range_m": 40}, "disconnected graph: some slots are beyond the radio's range of 40 m"),
+        ({"radio_range_m": 300}, "disconnected graph: it is 350 m across"),
         ({"links": (*CHAIN, (8, 9))}, "links aircraft 9"),
         ({"radio_delay_s": 3}, "radio delay of 3 s"),
         ({"scheme": "behavioural", "cohesion": 1.2}, "pose that runs away"),
@@ -80,7 +80,7 @@ def test_a_gain_that_diverges_is_refused():
 )
 def test_a_graph_that_cannot_agree_is_refused_by_name(settings, reason):
     check(links=CHAIN, scheme="behavioural")
-    check(radio_range_m=60)
+    check(radio_range_m=360)
     with pytest.raises(FormationError, match=reason):
         check(**settings)
 

@@ -100,6 +100,16 @@ def test_a_resumed_programme_starts_at_rest_where_it_stopped_in_the_shape_that_i
 
 
 @pytest.mark.parametrize(
+    ("conditions", "scale"), [(QUADS, 1), (PLANES, 8)], ids=["multirotors", "fixed-wings"]
+)
+def test_a_resumed_programme_keeps_the_changes_that_lie_ahead(conditions, scale):
+    points_m = scale * np.array([[0.0, 0.0], [200, 0], [600, 0], [1000, 0]])
+    changes = [{"at": 2, "shape": "line"}, {"at": 3, "shape": "column"}]
+    resumed = plan(Formation(changes=changes), points_m, conditions).resumed(0.5)
+    assert [stage.form.shape for stage in resumed.stages] == ["line", "column"]
+
+
+@pytest.mark.parametrize(
     ("settings", "conditions", "reason"),
     [
         ({"spacing_m": 8}, QUADS, "overlapping slots: 1 and 2 are 8.0 m apart"),

@@ -88,11 +88,8 @@ def _orders(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
         return
     count, flyers = 0.0, able(mission, mission.order_needs, mission.order_aircraft).sum(axis=0)
     for order, flyable in zip(orders, flyers, strict=True):
-        if (
-            fault := _fault(order)
-            or (None if flyable else _lack(order, mission))
-            or _formation_fault(order, mission)
-        ):
+        fault = _fault(order) or (None if flyable else _lack(order, mission))
+        if fault := fault or _formation_fault(order, mission):
             yield Problem("tasks", f"the {order.label} {fault}")
         else:
             count += _task_count(order, mission)

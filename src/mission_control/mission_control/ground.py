@@ -209,7 +209,10 @@ class MissionControl(Component[MissionControlParams]):
         if not formations:
             return unheld
         busy = np.isin(beacons.task, board.id[formations]) | (beacons.mode == FlightMode.CLIMB)
-        busy_ids, rows = beacons.aircraft[busy & (now_ns - beacons.stamp_ns < CLAIM_LIFE_NS)], np.append(unheld, formations)
+        busy_ids, rows = (
+            beacons.aircraft[busy & (now_ns - beacons.stamp_ns < CLAIM_LIFE_NS)],
+            np.append(unheld, formations),
+        )
         return np.asarray(rows[~board.able[np.isin(mission.aircraft, busy_ids)][:, rows].any(axis=0)])
 
     def _flying(self) -> list[int]:

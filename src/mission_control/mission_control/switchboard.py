@@ -237,14 +237,10 @@ class Switchboard(Component[SwitchboardParams]):
         beacon = self._me.id, now_ns, *state, *claim, Response.NONE, 0, 0.0
         own, wind_mps = Neighbours(*(np.array([value]) for value in beacon)), complex(*pose.wind_mps)
         dispatcher.roamed = set(self._roaming.legs) if self._may_roam(now_ns) else set()
-        formation = (
-            next_formation(self.board, self._row, now_ns)
-            if available and now_ns >= dispatcher.ready_ns
-            else None
-        )
-        if bids := dispatcher.decide(
-            own, self._neighbours, wind_mps, available and formation is None, now_ns
-        ):
+        is_ready = available and now_ns >= dispatcher.ready_ns
+        formation = next_formation(self.board, self._row, now_ns) if is_ready else None
+        bidding = available and formation is None
+        if bids := dispatcher.decide(own, self._neighbours, wind_mps, bidding, now_ns):
             self.publish(topics.BIDS, bids)
         choice = dispatcher.choice if formation is None else (formation, False)
         is_new = choice and choice[0] != claim[0] and self._may_roam(now_ns)
@@ -259,7 +255,7 @@ class Switchboard(Component[SwitchboardParams]):
             self._happen(Event.TASK_TAKEN)
         elif available and self._mode in AT_WORK and self._roaming.is_wanted(self._row, now_ns):
             self._happen(Event.SCOUTING)
-        elif available and now_ns >= dispatcher.ready_ns:
+        elif is_ready:
             self._happen(Event.NONE_FREE if dispatcher.work_remains else Event.ALL_DONE)
             if now_ns - self._busy_ns > IDLE_NS:
                 self._spent_battery = pose.battery

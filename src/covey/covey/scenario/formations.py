@@ -47,7 +47,9 @@ def formation_ground(
                 programme = plan(settings, np.round(task.points, 1), conditions)
                 if programme.turning.slides and settings.turns == "auto" and not settings.sweep:
                     name = f"The formation {task.name!r}" if task.name else "A formation"
-                    site.notes.append(f"{name} is too large to wheel round its turns, so it keeps its heading.")
+                    site.notes.append(
+                        f"{name} is too large to wheel round its turns, so it keeps its heading."
+                    )
                 slots_m = programme.sampled().ravel()
                 hull = shapely.linestrings(slots_m.real, slots_m.imag).convex_hull
                 corners_m.append(shapely.get_coordinates(hull.simplify(1.0)))
