@@ -123,6 +123,22 @@ def test_a_member_that_restarts_is_dropped_and_taken_in_again(fly):
     assert [len(each.aircraft) for _, each in flown.said[2, topics.LINEUP]].count(4) == 1
 
 
+def test_a_member_that_is_heard_again_just_after_it_was_dropped_keeps_its_slot(fly):
+    members = under_way(flown := fly(formation(shape="line"), radio={"loss": 0}), 5)
+    flown.world.upset("radio_off", [quiet := next(name for name in members[1:4] if name != 1)])
+    while len(flown.said[1, topics.LINEUP][-1][1].aircraft) == 5:
+        flown.run.step()
+    flown.world.upset("radio_on", [quiet])
+    assert_abreast(flown.until(flown.time_s + 8), members)
+    assert flown.said[1, topics.LINEUP][-1][1].aircraft.tolist() == members and peak_m(flown) < 1.5
+
+
+def test_a_radio_that_loses_half_its_packets_does_not_break_the_formation_up(fly):
+    summary = (flown := fly(formation(), radio={"loss": 0.5, "delay_s": 0.2})).finish()
+    lineups = {each.id for name in range(1, 6) for _, each in flown.said[name, topics.LINEUP]}
+    assert summary.tasks_done == 1 and summary.formation_rms_m < 0.5 and len(lineups) < 10
+
+
 def test_the_two_sides_of_a_partition_fly_on_and_become_one_again(fly):
     members = under_way(flown := fly(formation(shape="line")), 5)
     flown.world.upset("partition", [1, 2])

@@ -19,6 +19,7 @@ from formation_control.settings import Formation, FormationError
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 
+LEAST_BYTES_PER_S = 600  # on less, beacons and copies leave no room for a lineup
 PACKET_S = 0.4  # between a member's packets, which adds to the radio's delay
 
 
@@ -74,6 +75,8 @@ def check_consensus(settings: Formation, members: Sequence[int], slots: Array, a
             f"cannot reach consensus with a radio delay of {settings.radio_delay_s:g} s, since copies are "
             f"dropped after {COPY_LIFE_S:g} s. Keep it under {COPY_LIFE_S - PACKET_S:g} s."
         )
+    if len(members) > 1 and settings.radio_bytes_per_s < LEAST_BYTES_PER_S:
+        raise FormationError(f"cannot agree on so little radio. Raise the budget to {LEAST_BYTES_PER_S} B/s.")
     # Any member may get any slot, or have to learn that all are ready, and copies are not relayed.
     if (across_m := np.abs(slots[:, :, None] - slots[:, None]).max()) > settings.radio_range_m:
         raise FormationError(

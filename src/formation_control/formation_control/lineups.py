@@ -65,6 +65,10 @@ class Scribe:
         lap_s, soonest_s = self._programme.lap_s, progress_s + SET_OFF_NEWS * self._news_s(len(members))
         return replace(self._after(lineup), start_s=math.ceil(soonest_s / lap_s) * lap_s)
 
+    def restored(self, lineup: Lineup, mistake: Lineup) -> Lineup:
+        begin_ns = self._now_ns + to_ns(self._news_s(len(lineup.aircraft)))
+        return replace(self._after(lineup), begin_ns=begin_ns, move_s=mistake.move_s, wait=0.0)
+
     def _within_reach(self, lineup: Lineup, aircraft: Array, may_join: Array) -> Array:
         """No slot is kept for one that is far off. It must come much nearer to get one than to keep it."""
         is_member = np.isin(aircraft, lineup.aircraft)

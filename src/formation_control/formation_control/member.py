@@ -9,6 +9,7 @@ from formation_control.bank import response_s
 from formation_control.conditions import AIRSPEED_SHARE, STEP_S
 from formation_control.consensus import OUT_OF_STEP_S, Copy
 from formation_control.programme import Programme
+from formation_control.roster import replaces
 from uav_core.columns import Array
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_core.messages import Copies, Lineup
@@ -62,7 +63,8 @@ class Member:
         ahead_s = response_s(airframe) + STEP_S / 2
         self._peeks_s = np.add.outer((0.0, ahead_s), (-PEEK_S, 0.0, PEEK_S)).ravel()
         self.placed, self.pace, self.along_m, self.role = False, 1.0, programme.line.start_m, -1
-        self._offset, self._move = 0j, Move(0j, 0.0, 1.0)
+        self._offsets = np.zeros(len(programme.stages), complex)
+        self._moves: list[Move] = []  # they add up, so one that is overtaken makes no jump
         self.lineup = lineup
         self.join(lineup, now_s)
 
@@ -77,8 +79,7 @@ class Member:
     def is_kin(self, lineup: Lineup, heard: consensus.Heard) -> bool:
         """Whether its copy holds for that lineup too, given the copies of those who fly it."""
         in_step = heard.neighbours and abs(heard.progress_s - self.copy.progress_s) < OUT_OF_STEP_S
-        follows = lineup.follows == self.lineup.id
-        return lineup.from_share == self.lineup.from_share and bool(follows or in_step)
+        return lineup.from_share == self.lineup.from_share and bool(in_step or replaces(lineup, self.lineup))
 
     def join(self, lineup: Lineup, now_s: float) -> None:
         same = self.role >= 0 and lineup.begin_ns == self.lineup.begin_ns and lineup.follows == self.lineup.id
@@ -88,12 +89,14 @@ class Member:
         cast = programme.cast(len(members), lineup.mirrored)
         self.role = members.index(self._me) if self._me in members else -1
         behind = cast.real.min(axis=1) - programme.stages[0].form.spacing_m + 0j
-        self._offsets = cast[:, self.role] if self.role >= 0 else behind
+        old, self._offsets = self._offsets, cast[:, self.role] if self.role >= 0 else behind
         self.placed &= self.role >= 0
-        left = (self._offset - complex(programme.blend(self.along_m, self._offsets))) * self.placed
+        left = complex(programme.blend(self.along_m, old - self._offsets))
         late_s = max(now_s - lineup.begin_ns * 1e-9, 0.0)
         lasts_s = max(lineup.move_s - late_s, 0.9 * lineup.move_s, 0.1)
-        self._move = Move(left, lineup.begin_ns * 1e-9 + late_s, lasts_s)
+        self._moves = (
+            [*self._moves, Move(left, lineup.begin_ns * 1e-9 + late_s, lasts_s)] if self.placed else []
+        )
         self._neighbours, self._fallback = np.full((2, MAX_AIRCRAFT_ID + 1), -1)
         self._neighbours[members] = self._fallback[members] = 1
         if self.role >= 0:
@@ -143,12 +146,12 @@ class Member:
         )
 
     def _slot(self, slowing_per_s: float, now_s: float) -> Slot:
-        programme, copy, move = self.programme, self.copy, self._move
+        programme, copy = self.programme, self.copy
+        self._moves = moves = [each for each in self._moves if now_s < each.begin_s + each.lasts_s]
         along_m = programme.along_m(copy.progress_s + self._peeks_s, self.lineup.start_s)
-        left_m, closing_mps, _ = move.left(now_s)
-        offsets = programme.blend(along_m, self._offsets) + left_m
+        offsets = programme.blend(along_m, self._offsets) + sum(each.left(now_s)[0] for each in moves)
         before, now, after, *ahead = programme.line.place(along_m, offsets).tolist()
-        self.along_m, self._offset = float(along_m[1]), complex(offsets[1])
+        self.along_m = float(along_m[1])
         paces = self._paces(along_m)
         self.pace, pace_ahead = (1 - copy.eased_wait) * paces[1], (1 - copy.eased_wait) * paces[4]
         speeding_per_s = (1 - copy.eased_wait) * (paces[5] - paces[3]) / (2 * PEEK_S) * pace_ahead
@@ -158,9 +161,9 @@ class Member:
         acceleration_mps2 += (
             (ahead[2] - ahead[0]) / (2 * PEEK_S) * (speeding_per_s + slowing_per_s * paces[4])
         )
-        if left_m:
-            heading = complex(programme.line.heading(self.along_m + self._offset.real))
-            velocity_mps += heading * closing_mps
+        for move in moves:
+            heading = complex(programme.line.heading(self.along_m + offsets[1].real))
+            velocity_mps += heading * move.left(now_s)[1]
             acceleration_mps2 += heading * move.left(now_s + self._peeks_s[4])[2]
         return Slot(now, tangent_mps, velocity_mps, acceleration_mps2)
 

@@ -93,7 +93,7 @@ class FormationNode(Component[FormationParams]):
     def _review(self, brief: Brief, motion: Motion, now_ns: int) -> None:
         roster, member, now_s = self._roster, self._member, now_ns * 1e-9
         view = roster.view(brief, motion.position_m, bool(member and member.placed), now_ns)
-        if lineup := roster.successor(brief.key) or roster.favourite(brief.key, view):
+        if lineup := roster.successor(brief.key) or roster.favourite(brief.key, view, now_ns):
             self._take(lineup, motion, now_ns)
             if self._me in lineup.aircraft[:REPEATERS]:  # it is no use late, and one link is often down
                 self.publish(topics.LINEUP, lineup)
@@ -103,7 +103,12 @@ class FormationNode(Component[FormationParams]):
             self._missing, lost = roster.missing(view), roster.lost(view, now_s)
             if roster.writer(view, lost) == self._me:
                 scribe = Scribe(self._me, member.programme, member.along_m, member.copy.shift_m, view, now_ns)
-                lineup = scribe.next(brief, member.lineup, lost, roster.in_step(view), member.copy.progress_s)
+                if before := roster.mistaken(view, now_ns):
+                    lineup = scribe.restored(before, member.lineup)
+                else:
+                    lineup = scribe.next(
+                        brief, member.lineup, lost, roster.in_step(view), member.copy.progress_s
+                    )
                 if lineup:
                     self._write(lineup, motion, now_ns)
 

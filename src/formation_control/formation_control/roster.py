@@ -13,12 +13,17 @@ import numpy as np
 
 from formation_control.consensus import COPY_LIFE_S
 from uav_core.columns import Array, empty
+from uav_core.component import to_ns
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_core.messages import Brief, Copies, FlightMode, Lineup, Neighbours, Response
 
 SUSPECT_S = 1.4  # of silence, before a member tells the others
 LEAST_SILENCE_S = 2.0
 LONE_SILENCE_S = 11.0  # that one listener needs to be sure; several that agree need far less
+USUAL_AGE_S = 0.9  # of a beacon, up to which those times hold; on a worse radio they stretch
+LONGEST_AGE_S = 5.0
+AGE_MEMORY = 0.02  # of each review
+REPRIEVE_NS = to_ns(1.0)  # into a move, which has then hardly begun
 MOST_LINEUPS = 256
 
 
@@ -35,10 +40,16 @@ class View(NamedTuple):
     missing: Array
 
 
+def replaces(new: Lineup, old: Lineup) -> bool:
+    """It follows on from the old one, or takes it back."""
+    return new.follows == old.id or (new.follows == old.follows != 0 and new.begin_ns > old.begin_ns)
+
+
 class Roster:
     def __init__(self, me: int) -> None:
         self._me, self.neighbours, self.copies = me, empty(Neighbours), empty(Copies)
         self._known: dict[int, Lineup] = {}
+        self._mean_age_s = USUAL_AGE_S
         self.leave()
 
     def leave(self) -> None:
@@ -53,16 +64,26 @@ class Roster:
 
     def take(self, lineup: Lineup, now_s: float) -> None:
         before, self.lineup = self.lineup, lineup
-        if before and lineup.follows == before.id:
+        if before and replaces(lineup, before):
             self._outgrown.add(before.id)
         self._in_step_s[np.setdiff1d(lineup.aircraft, before.aircraft if before else ()).astype(int)] = now_s
 
     def successor(self, key: int) -> Lineup | None:
-        ours = self.lineup.id if self.lineup else -1
-        heirs = (each for each in self._known.values() if each.follows == ours and each.key == key)
+        ours = self.lineup
+        heirs = (each for each in self._known.values() if ours and each.key == key and replaces(each, ours))
         return next((each for each in heirs if self._me in each.aircraft), None)
 
-    def favourite(self, key: int, view: View) -> Lineup | None:
+    def mistaken(self, view: View, now_ns: int) -> Lineup | None:
+        """The lineup before ours, if those that we have only just dropped from it are still flying it."""
+        assert self.lineup
+        before = self._known.get(self.lineup.follows)
+        if before is None or now_ns > self.lineup.begin_ns + REPRIEVE_NS:
+            return None
+        dropped = np.setdiff1d(before.aircraft, self.lineup.aircraft)
+        heard = view.here & (view.silent_s < SUSPECT_S) & (view.flying == before.id)
+        return before if len(dropped) and heard[dropped].all() else None
+
+    def favourite(self, key: int, view: View, now_ns: int) -> Lineup | None:
         """The lineup that more are flying than fly ours, if there is one."""
         votes = Counter(view.flying[view.copy_age_s < COPY_LIFE_S].tolist())
         ours = self.lineup.id if self.lineup else 0
@@ -74,7 +95,13 @@ class Roster:
             if each in self._known and self._known[each].key == key
         ]
         best = max([(votes[ours], ours), *rivals])[1]
-        return None if best == ours else self._known[best]
+        if best == ours:
+            return None
+        # It has just dropped us, and may be taken back now that we can be heard.
+        lineup = self._known[best]
+        return (
+            None if ours and lineup.follows == ours and now_ns < lineup.begin_ns + 2 * REPRIEVE_NS else lineup
+        )
 
     def view(self, brief: Brief, position_m: complex, placed: bool, now_ns: int) -> View:
         heard, copies, me, size = self.neighbours, self.copies, self._me, MAX_AIRCRAFT_ID + 1
@@ -104,12 +131,15 @@ class Roster:
         members, gathering = self.lineup.aircraft, math.isinf(self.lineup.start_s)
         voters = members[view.copy_age_s[members] < SUSPECT_S]
         votes = np.bincount(view.missing[voters], minlength=len(view.here))[: len(view.here)]
+        if votes[0]:  # a member that misses nobody can still hear it
+            votes[:] = 0
         patience_s = (LONE_SILENCE_S / (1 + votes * (2 * votes >= len(voters))) ** 1.2).clip(LEAST_SILENCE_S)
+        stretch = self._stretch(view.silent_s[members[members != self._me]])
         self._in_step_s[self.in_step(view) & (view.copy_age_s < COPY_LIFE_S) | gathering] = now_s
         self._in_step_s[self._me] = now_s
         # One that cannot hear us is heard, and yet flies some other lineup. One beyond our range is not.
-        astray = (now_s - self._in_step_s > LONE_SILENCE_S) & (view.copy_age_s < COPY_LIFE_S)
-        return np.asarray((view.silent_s > patience_s) | astray)
+        astray = (now_s - self._in_step_s > stretch * LONE_SILENCE_S) & (view.copy_age_s < COPY_LIFE_S)
+        return np.asarray((view.silent_s > stretch * patience_s) | astray)
 
     def writer(self, view: View, lost: Array) -> int:
         """Who writes the next lineup. If no member is left, one that was on its way to join does."""
@@ -121,3 +151,9 @@ class Roster:
         """By id: whether its last copy was of our lineup."""
         assert self.lineup
         return np.asarray((view.flying == self.lineup.id) | (np.arange(len(view.here)) == self._me))
+
+    def _stretch(self, ages_s: Array) -> float:
+        """By the ages of the beacons that are still coming, so that a real silence is not excused."""
+        if len(ages_s := ages_s[ages_s < LONGEST_AGE_S]):
+            self._mean_age_s += AGE_MEMORY * (float(ages_s.mean()) - self._mean_age_s)
+        return max(self._mean_age_s / USUAL_AGE_S, 1.0) ** 3

@@ -71,6 +71,7 @@ class Formation(Layout):
     links: tuple[tuple[AircraftId, AircraftId], ...] = Field((), max_length=2000)
     gains: Gains | None = None
     radio_range_m: float = Field(3000.0, gt=0)
+    radio_bytes_per_s: float = Field(900.0, gt=0)
     radio_delay_s: float = Field(0.2, ge=0, le=60)
 
 

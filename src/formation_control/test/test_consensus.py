@@ -74,6 +74,7 @@ def test_a_gain_that_diverges_is_refused():
         ({"links": CHAIN[:3] + CHAIN[4:]}, "disconnected graph: no links lead from aircraft 1 to aircraft 5"),
         ({"radio_range_m": 300}, "disconnected graph: it is 350 m across"),
         ({"links": (*CHAIN, (8, 9))}, "links aircraft 9"),
+        ({"radio_bytes_per_s": 400}, "so little radio"),
         ({"radio_delay_s": 3}, "radio delay of 3 s"),
         ({"scheme": "behavioural", "cohesion": 1.2}, "pose that runs away"),
     ],

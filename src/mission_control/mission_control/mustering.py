@@ -19,6 +19,7 @@ from uav_guidance.paths import NoRouteError
 STATE_LIFE_NS = to_ns(2.0)
 NEAR_REACHES = 3.0  # nearer to its slot than this, the station keeper flies it
 PATIENCE_S = 180.0  # to reach a slot, beyond twice the slowest flight there
+REPORTERS = 2  # of the progress, which is the same for all
 NO_BRIEF = Brief(0, -1, "", np.empty((0, 2)), np.empty(0, int), np.empty(0, int), 0.0, 0)
 
 
@@ -63,7 +64,8 @@ class Mustering:
     def note(self, state: FormationState) -> None:
         if state.key == self.brief.key:
             self._state, self._slot_m, self.bid = state, state.slot_m, -math.ceil(max(state.left_s, 1.0))
-            self._share = max(self._share, state.share * (state.underway and state.placed))
+            if state.underway and state.placed and state.slot < REPORTERS:
+                self._share = max(self._share, state.share)
 
     def advance(self, pose: Pose, around: Surroundings, held: bool, now_ns: int) -> Manoeuvre:
         """While safety has it `held`, no patience is spent."""

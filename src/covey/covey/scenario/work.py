@@ -46,9 +46,10 @@ class TaskSettings(Settings):
         return self
 
     def formation_on(self, radio: Radio) -> Formation:
-        """Certified for this radio, unless it names a range or a delay of its own."""
+        """Certified for this radio, unless it describes another."""
         given = self.formation.model_dump(exclude_unset=True) if self.formation else {}
-        return Formation(**{"radio_range_m": radio.range_m, "radio_delay_s": radio.delay_s} | given)
+        link = {"radio_range_m": radio.range_m, "radio_delay_s": radio.delay_s}
+        return Formation(**link | {"radio_bytes_per_s": radio.budget_bytes_per_s} | given)
 
     def order(
         self, capabilities: Sequence[str], orbit_s: float, orbit_radius_m: float, radio: Radio
