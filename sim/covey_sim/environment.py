@@ -17,6 +17,7 @@ VERTICAL_GUST_SHARE = 0.3
 
 
 class Hills(Settings):
+    file: str | None = Field(None, description="A GeoTIFF or SRTM tile of heights, in place of these hills.")
     relief_m: float = Field(0.0, ge=0, le=1000, description="From the lowest ground, at 0, to the highest.")
     wavelength_m: float = Field(600.0, ge=50, description="Typical distance between hilltops.")
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from covey.commands import bench, detect, route, scoring, sim, tour, tracking
+from covey.commands import bench, detect, plan, route, scoring, sim, tour, tracking
 from uav_core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(sim.sim)
+app.command()(plan.plan)
 app.command()(detect.detect)
 app.command()(tracking.track)
 app.command()(scoring.score)

@@ -21,7 +21,7 @@ from uav_core.equipment import Airframe
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_core.messages import Figure, Mission
 from uav_core.places import PlaceKind, places_of
-from uav_geo.rings import from_parts, from_rings, split_rings
+from uav_geo.rings import from_parts, from_rings, outline_of, split_rings
 from uav_guidance.airspace import Spacing, homeward_s, working_space
 from uav_guidance.paths import Router
 
@@ -212,7 +212,7 @@ def _airspace(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
             "ceiling_m",
             f"aircraft must work at {top_m:.0f} m. Raise the ceiling to {math.ceil(top_m)}, or fly lower.",
         )
-    if (outside := area - _outline(fence).buffer(0.5)).area > 0:
+    if (outside := area - outline_of(fence).buffer(0.5)).area > 0:
         east_m, north_m = shapely.get_coordinates(outside.representative_point())[0]
         yield Problem(
             "area",
@@ -244,16 +244,11 @@ def _airspace(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
             )
 
 
-def _outline(fence: Any) -> Any:
-    """Without its holes, since an area may hold keep-outs."""
-    return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(fence))))
-
-
 def _work(mission: Mission, airframe: Airframe) -> Iterator[Problem]:
     spacing, space = Spacing.of(airframe, mission.separation_m), working_space(mission, airframe)
     tasks, room = mission_tasks(mission, airframe), f"{spacing.task_room_m:.0f} m inside the fence"
     fence = from_rings(mission.fence_m, mission.fence_ring_ends)
-    outline, flown = _outline(fence).buffer(0.5), {task.order.work for task in tasks}
+    outline, flown = outline_of(fence).buffer(0.5), {task.order.work for task in tasks}
     problems, formations_s = [], {}
     for order in orders_of(mission):
         if order.kind == Kind.FORMATION:

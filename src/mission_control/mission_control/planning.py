@@ -54,8 +54,11 @@ def place_homes(count: int, area: Any, fence: Any | None, spacing: Spacing) -> A
         homes_m = centre_m - behind_m * facing + slots_m @ np.array([facing, [-facing[1], facing[0]]])
         if room is None or room.contains(shapely.MultiPoint(homes_m)):
             return homes_m
-    middle_m = shapely.get_coordinates(shapely.point_on_surface(fence))[0]
-    square_m = grid_slots(count, gap_m, math.ceil(math.sqrt(count)))
+    return homes_about(shapely.get_coordinates(shapely.point_on_surface(room or fence))[0], count, spacing)
+
+
+def homes_about(middle_m: Array, count: int, spacing: Spacing) -> Array:
+    square_m = grid_slots(count, spacing.lane_gap_m, math.ceil(math.sqrt(count)))
     return middle_m + square_m - square_m.mean(axis=0)
 
 

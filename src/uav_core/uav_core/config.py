@@ -5,7 +5,8 @@ are unfolded in it, and pydantic checks the result. Every problem is then report
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import UnionType
@@ -51,6 +52,14 @@ class Places:
         """The file that `value` names: beside the YAML file, or from the working directory after --set."""
         return _file_named(value, self._nearest(key)[0].origin)
 
+    @contextmanager
+    def blamed(self, key: str) -> Iterator[None]:
+        """Puts the key's place before each problem of an InputError."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(*(f"{self.of(key)}: {problem}" for problem in error.problems)) from None
+
     def overridden(self, key: str) -> bool:
         """Whether --set gave this key."""
         node, given = self._nearest(key)
@@ -66,7 +75,9 @@ class Places:
         return node, True
 
 
-def load_config[T: BaseModel](path: Path, model: type[T], overrides: Sequence[str] = ()) -> tuple[T, Places]:
+def load_config[T: BaseModel](
+    path: Path, model: type[T], overrides: Sequence[str] = (), context: Any = None
+) -> tuple[T, Places]:
     """Read `path`, apply `overrides` ("a.b.c=VALUE"), and raise one InputError for all that is wrong."""
     problems: list[str] = []
     root = read_mapping(path, problems)
@@ -78,7 +89,7 @@ def load_config[T: BaseModel](path: Path, model: type[T], overrides: Sequence[st
     walk = _ModelWalk(problems)
     walk.visit(root, model, ())
     try:
-        settings = model.model_validate(root.plain())
+        settings = model.model_validate(root.plain(), context=context)
     except ValidationError as error:
         problems += explain(error, root, walk.models, already_reported=walk.failed)
     if problems:

@@ -8,8 +8,9 @@ import pytest
 import shapely
 
 from uav_core.errors import InputError
+from uav_geo.features import area_of, read_shapes
 from uav_geo.geodesy import LocalFrame
-from uav_geo.geojson import read_area, write_points
+from uav_geo.geojson import write_points
 
 # At the equator a hundredth of a degree is 1113.195 m east and 1105.743 m north.
 SQUARE_M2 = 1113.195 * 1105.743
@@ -41,12 +42,21 @@ OPEN_LINE = {"type": "LineString", "coordinates": square()[:-1]}
 CLOSED_LINE = {"type": "LineString", "coordinates": square()}
 
 
+def read_area(path, notes):
+    return area_of(read_shapes(path, notes), path, notes)
+
+
 @pytest.fixture
-def read(tmp_path):
+def notes():
+    return []
+
+
+@pytest.fixture
+def read(tmp_path, notes):
     def read(content, name="a.geojson"):
         text = content if isinstance(content, str) else json.dumps(content)
         (tmp_path / name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
-        return read_area(tmp_path / name)
+        return read_area(tmp_path / name, notes)
 
     return read
 
@@ -66,9 +76,9 @@ def read(tmp_path):
         (in_crs("EPSG:4326", polygon(square(120))), 1),
     ],
 )
-def test_areas_have_their_size_in_metres(read, content, squares):
+def test_areas_have_their_size_in_metres(read, notes, content, squares):
     area = read(content, "a.geojson.gz")
-    assert area.geometry.is_valid and area.notes == ()
+    assert area.geometry.is_valid and notes == []
     assert area.to_map(area.frame()).area == pytest.approx(squares * SQUARE_M2, rel=1e-5)
 
 
@@ -84,10 +94,10 @@ def test_areas_have_their_size_in_metres(read, content, squares):
         (polygon([[0.001, 0], *square()[1:4], [0, 0], [0.002, 1]]), "mistyped copy of the first"),
     ],
 )
-def test_what_is_left_out_or_repaired_is_noted(read, content, note):
+def test_what_is_left_out_or_repaired_is_noted(read, notes, content, note):
     area = read(content)
     assert area.geometry.equals(shapely.Polygon(square()))
-    assert len(area.notes) == 1 and note in area.notes[0]
+    assert len(notes) == 1 and note in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +145,7 @@ def test_an_area_across_the_antimeridian_is_one_piece_on_the_map(read, content):
         ({"type": "Polygon"}, "needs a list of 'coordinates'"),
         ({"type": "Topology"}, "type 'Topology'"),
         ('{\n"type": "Polygon",\n"coordinates": [[', "a.geojson:3: not valid JSON"),
-        ("<kml/>", "only from GeoJSON"),
+        ("<kml/>", "not JSON"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(
             '{"type": "GeometryCollection", "geometries": [' * 20 + "]}" * 20, "Flatten", id="nested"
@@ -149,14 +159,14 @@ def test_a_bad_area_is_refused_with_its_cause(read, content, expected):
 
 
 def test_vertices_are_limited(read, monkeypatch):
-    monkeypatch.setattr("uav_geo.geojson.MAX_VERTICES", 4)
+    monkeypatch.setattr("uav_geo.features.MAX_VERTICES", 4)
     with pytest.raises(InputError, match="5 vertices"):
         read(polygon(square()))
 
 
 @pytest.mark.parametrize("name", ["freetown_aoi", "circuit_be-1925", "field_strips"])
 def test_public_areas_are_as_large_on_the_map_as_on_the_ellipsoid(shared, name):
-    area = read_area(shared / f"data/operator/geojson/{name}.geojson")
+    area = read_area(shared / f"data/operator/geojson/{name}.geojson", [])
     expected_m2 = abs(pyproj.Geod(ellps="WGS84").geometry_area_perimeter(area.geometry)[0])
     assert area.to_map(area.frame()).area == pytest.approx(expected_m2, rel=1e-3)
 

@@ -1,13 +1,11 @@
-"""Areas and named features read from GeoJSON, and features written to it.
+"""GeoJSON, read and written.
 
-An area is the union of a file's polygons. Places in messages are features, counted from 1, because
-most programs write the whole file on one line.
+Places in messages are features, counted from 1, because most programs write the whole file on one line.
 """
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,111 +17,10 @@ import shapely
 from numpy.typing import NDArray
 
 from uav_core.errors import InputError
-from uav_core.textfile import MEGABYTE, read_text, stated_format
+from uav_geo.drawing import MAX_NESTING, Role, Shape
 from uav_geo.geodesy import LocalFrame
-from uav_geo.outlines import in_degrees, outline_polygon, polygons_in, positions_of
 
-MAX_BYTES = 32 * MEGABYTE
-MAX_VERTICES = 500_000
-MAX_NESTING = 16
-MAX_SPAN_M = 1_000_000  # at its edge, a flat map this wide stretches lengths by 0.1%
-MAX_PROBLEMS_SHOWN = 10
-MAX_EDGE_DEG = 0.05  # an edge this long, straight in degrees, bends by about a metre on the map
-OTHER_FORMATS = (".csv", ".gpkg", ".gpx", ".kml", ".kmz", ".plan", ".poly", ".shp", ".waypoints", ".zip")
 KINDS = {"Point": "marker", "LineString": "line", "Polygon": "polygon"}
-
-
-@dataclass(frozen=True, slots=True)
-class GeoArea:
-    geometry: shapely.Polygon | shapely.MultiPolygon  # valid, in WGS84 (longitude, latitude)
-    notes: tuple[str, ...] = ()  # what was left out or repaired
-
-    def frame(self) -> LocalFrame:
-        """A frame centred on the area."""
-        longitudes_deg, latitudes_deg = shapely.get_coordinates(self.geometry).T
-        return LocalFrame.around(latitudes_deg, longitudes_deg)
-
-    def to_map(self, frame: LocalFrame) -> shapely.Polygon | shapely.MultiPolygon:
-        """The area in metres east and north of the frame's origin, to the millimetre."""
-        parts = shapely.get_parts(_to_map(self.geometry, frame))
-        # Rounding joins the halves of an area that was cut at the antimeridian.
-        return polygons_in(shapely.union_all(shapely.make_valid(parts), grid_size=0.001))
-
-
-@dataclass(frozen=True, slots=True)
-class Feature:
-    name: str  # empty if it has none
-    geometry: Any  # one point, line or polygon, in WGS84 (longitude, latitude)
-    properties: Mapping[str, Any]
-
-    def to_map(self, frame: LocalFrame) -> Any:
-        return _to_map(self.geometry, frame)
-
-
-@dataclass(frozen=True, slots=True)
-class _Shape:
-    kind: str  # "marker", "line", "polygon" or "empty feature"
-    coordinates: Any
-    place: str
-    to_wgs84: pyproj.Transformer | None
-    properties: Any = None  # of its feature
-
-
-def read_area(path: Path) -> GeoArea:
-    """The union of a GeoJSON file's polygons or, if it has none, of its closed lines."""
-    shapes = list(_shapes(_read_json(path), str(path), None, depth=0))
-    notes: list[str] = []
-    outlines = [(shape, shape.coordinates) for shape in shapes if shape.kind == "polygon"]
-    if not outlines:
-        outlines = [(shape, [shape.coordinates]) for shape in shapes if _is_closed_line(shape)]
-        notes.append(
-            f"{path}: no polygon, so the area is the inside of {_counted(len(outlines), 'closed line')}."
-        )
-    unused = Counter(shape.kind for shape in shapes) - Counter(shape.kind for shape, _ in outlines)
-    left_out = ", ".join(_counted(count, kind) for kind, count in unused.items())
-    if not outlines:
-        raise InputError(
-            f"{path}: no polygon or closed line; it holds {left_out or 'nothing'}. Draw a polygon."
-        )
-    if left_out:
-        notes.append(f"{path}: left out {left_out}.")
-    vertices = sum(len(ring) for _, rings in outlines for ring in rings if isinstance(ring, list))
-    if vertices > MAX_VERTICES:
-        raise InputError(f"{path}: {vertices:,} vertices, over the limit of {MAX_VERTICES:,}. Simplify it.")
-
-    polygons = []
-    problems: list[str] = []
-    for shape, rings in outlines:
-        try:
-            polygons.append(outline_polygon(rings, shape.to_wgs84, shape.place, notes))
-        except InputError as error:
-            problems += error.problems
-    if len(problems) > MAX_PROBLEMS_SHOWN:
-        problems[MAX_PROBLEMS_SHOWN:] = [f"{path}: and {len(problems) - MAX_PROBLEMS_SHOWN:,} more problems."]
-    if problems:
-        raise InputError(*problems)
-    area = GeoArea(polygons_in(shapely.union_all(polygons)), tuple(notes))
-    _check_size(area, path)
-    return area
-
-
-def read_features(path: Path, notes: list[str]) -> list[Feature]:
-    """Each point, line and polygon of a GeoJSON file. Repairs are added to `notes`."""
-    features, vertices = [], 0
-    for shape in _shapes(_read_json(path), str(path), None, depth=0):
-        if shape.kind == "polygon":
-            geometry = outline_polygon(shape.coordinates, shape.to_wgs84, shape.place, notes)
-        elif shape.kind in KINDS.values():
-            positions = [shape.coordinates] if shape.kind == "marker" else shape.coordinates
-            degrees = in_degrees(positions_of(positions, shape.place), shape.to_wgs84, shape.place)
-            geometry = shapely.linestrings(degrees) if len(degrees) > 1 else shapely.points(degrees[0])
-        else:
-            continue
-        if (vertices := vertices + shapely.get_num_coordinates(geometry)) > MAX_VERTICES:
-            raise InputError(f"{path}: over the limit of {MAX_VERTICES:,} vertices. Simplify it.")
-        properties = shape.properties if isinstance(shape.properties, dict) else {}
-        features.append(Feature(_name(properties), geometry, properties))
-    return features
 
 
 def write_points(
@@ -151,36 +48,11 @@ def write_features(
     path.write_bytes(msgspec.json.format(content) + b"\n")
 
 
-def _to_map(geometry: Any, frame: LocalFrame) -> Any:
-    return shapely.transform(
-        shapely.segmentize(geometry, MAX_EDGE_DEG),
-        lambda points: np.column_stack(frame.to_map(points[:, 1], points[:, 0])),
-    )
-
-
 def _from_numpy(value: Any) -> Any:
     return value.tolist()
 
 
-def _read_json(path: Path) -> Any:
-    convert = "Areas are read only from GeoJSON: export or convert it to that."
-    if stated_format(path) in OTHER_FORMATS:
-        raise InputError(f"{path}: a {stated_format(path)} file. {convert}")
-    text = read_text(path, MAX_BYTES)
-    if not text.lstrip().startswith(("{", "[")):
-        raise InputError(f"{path}:1: not JSON; it starts with {text.lstrip()[:20]!r}. {convert}")
-    try:
-        return json.loads(text, parse_int=float)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}:{error.lineno}: not valid JSON at column {error.colno} ({error.msg}). "
-            "Correct it there, or export the file again."
-        ) from None
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply to be GeoJSON. Export it again.") from None
-
-
-def _shapes(item: Any, place: str, to_wgs84: pyproj.Transformer | None, depth: int) -> Iterator[_Shape]:
+def geojson_shapes(item: Any, place: str, to_wgs84: pyproj.Transformer | None, depth: int) -> Iterator[Shape]:
     """Every single point, line and polygon in a GeoJSON object."""
     if depth > MAX_NESTING:
         raise InputError(f"{place}: collections are nested more than {MAX_NESTING} deep. Flatten them.")
@@ -193,13 +65,15 @@ def _shapes(item: Any, place: str, to_wgs84: pyproj.Transformer | None, depth: i
     kind = str(item.get("type"))
     if kind == "FeatureCollection":
         for number, feature in enumerate(_list(item, "features", place), start=1):
-            yield from _shapes(feature, f"{place}: feature {number}{_title(feature)}", to_wgs84, depth + 1)
+            yield from geojson_shapes(
+                feature, f"{place}: feature {number}{_title(feature)}", to_wgs84, depth + 1
+            )
     elif kind == "GeometryCollection":
         for geometry in _list(item, "geometries", place):
-            yield from _shapes(geometry, place, to_wgs84, depth + 1)
+            yield from geojson_shapes(geometry, place, to_wgs84, depth + 1)
     elif kind == "Feature" and item.get("geometry"):
-        for shape in _shapes(item["geometry"], place, to_wgs84, depth + 1):
-            yield replace(shape, properties=item.get("properties"))
+        for shape in geojson_shapes(item["geometry"], place, to_wgs84, depth + 1):
+            yield replace(shape, properties=item.get("properties"), role=_role(shape, item.get("properties")))
     elif kind != "Feature" and kind.removeprefix("Multi") not in KINDS:
         found = f"type {kind[:40]!r}" if "type" in item else "no 'type'"
         raise InputError(
@@ -207,13 +81,19 @@ def _shapes(item: Any, place: str, to_wgs84: pyproj.Transformer | None, depth: i
             "such as 'Polygon' belongs. Export or convert it to GeoJSON."
         )
     elif kind == "Feature" or not _list(item, "coordinates", place):
-        yield _Shape("empty feature", None, place, None)
+        yield Shape("empty feature", None, place, None)
     elif kind in KINDS:
-        yield _Shape(KINDS[kind], item["coordinates"], place, to_wgs84)
+        yield Shape(KINDS[kind], item["coordinates"], place, to_wgs84)
     else:
         for number, part in enumerate(item["coordinates"], start=1):
             single = {"type": kind.removeprefix("Multi"), "coordinates": part}
-            yield from _shapes(single, f"{place}, part {number}", to_wgs84, depth + 1)
+            yield from geojson_shapes(single, f"{place}, part {number}", to_wgs84, depth + 1)
+
+
+def _role(shape: Shape, properties: Any) -> Role:
+    """CalTopo tells a line that is to be searched from any other."""
+    assigned = isinstance(properties, dict) and properties.get("class") == "Assignment"
+    return Role.ROUTE if assigned and shape.kind == "line" else Role.DRAWN
 
 
 def _list(item: dict[str, Any], member: str, place: str) -> list[Any]:
@@ -224,11 +104,11 @@ def _list(item: dict[str, Any], member: str, place: str) -> list[Any]:
 
 def _title(feature: Any) -> str:
     properties = feature.get("properties") if isinstance(feature, dict) else None
-    title = _name(properties) if isinstance(properties, dict) else ""
+    title = name_of(properties) if isinstance(properties, dict) else ""
     return f" ({title[:40]!r})" if title else ""
 
 
-def _name(properties: Mapping[str, Any]) -> str:
+def name_of(properties: Mapping[str, Any]) -> str:
     by_key = {key.casefold(): value for key, value in properties.items()}
     name = by_key.get("title") or by_key.get("name") or ""
     return f"{name:g}" if isinstance(name, float) else str(name).strip()
@@ -248,28 +128,3 @@ def _transformer(crs: Any, place: str) -> pyproj.Transformer:
 @lru_cache(maxsize=8)  # some programs repeat the crs on every feature
 def _transformer_from(name: str) -> pyproj.Transformer:
     return pyproj.Transformer.from_crs(name, "EPSG:4326", always_xy=True)
-
-
-def _is_closed_line(shape: _Shape) -> bool:
-    if shape.kind != "line":
-        return False
-    positions = positions_of(shape.coordinates, shape.place)
-    return len(positions) > 3 and np.array_equal(positions[0], positions[-1])
-
-
-def _check_size(area: GeoArea, path: Path) -> None:
-    frame = area.frame()
-    longitudes_deg, latitudes_deg = shapely.get_coordinates(area.geometry).T
-    span_m = np.ptp(frame.to_map(latitudes_deg, longitudes_deg), axis=1).max()
-    if not span_m <= MAX_SPAN_M:
-        raise InputError(
-            f"{path}: read as degrees, the area is {span_m / 1000:,.0f} km across; the limit is "
-            f"{MAX_SPAN_M / 1000:,.0f} km. If the coordinates are metres, export it in WGS84 (EPSG:4326); "
-            "otherwise look for a stray vertex or polygon."
-        )
-    if area.to_map(frame).area < 1.0:
-        raise InputError(f"{path}: the area is under a square metre. Check its coordinates and its crs.")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

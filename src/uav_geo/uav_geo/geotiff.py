@@ -19,9 +19,29 @@ def read_weights(
     path: Path, frame: LocalFrame, corner_m: NDArray[np.float64], cell_m: float, shape: tuple[int, int]
 ) -> NDArray[np.float64]:
     """The mean of its one band over each cell [row north, column east]; 0 where it has no data."""
+    values = warped(path, frame, corner_m, cell_m, shape, Resampling.average)
+    if np.isinf(values).any() or (values < 0).any():
+        raise InputError(
+            f"{path}: it has negative or infinite values. If they mean no data, set its nodata value."
+        )
+    return np.asarray(np.nan_to_num(values))
+
+
+def north_up(corner_m: NDArray[np.float64], cell_m: float, shape: tuple[int, int]) -> rasterio.Affine:
+    return rasterio.Affine(cell_m, 0, corner_m[0], 0, -cell_m, corner_m[1] + shape[0] * cell_m)
+
+
+def warped(
+    path: Path,
+    frame: LocalFrame,
+    corner_m: NDArray[np.float64],
+    cell_m: float,
+    shape: tuple[int, int],
+    resampling: Resampling,
+) -> NDArray[np.float64]:
+    """Its one band [row north, column east]; NaN where it has no data."""
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check its name.")
-    north_up = rasterio.Affine(cell_m, 0, corner_m[0], 0, -cell_m, corner_m[1] + shape[0] * cell_m)
     try:
         # Only this driver and this file: other formats can point at further files and at servers.
         with (
@@ -37,14 +57,8 @@ def read_weights(
                     f"Export one band of values, with at most {MAX_PIXELS:,} pixels."
                 )
             size = {"height": shape[0], "width": shape[1], "dtype": "float64", "nodata": np.nan}
-            with WarpedVRT(
-                source, crs=frame.crs, transform=north_up, resampling=Resampling.average, **size
-            ) as grid:
-                values = grid.read(1)[::-1]
+            transform = north_up(corner_m, cell_m, shape)
+            with WarpedVRT(source, crs=frame.crs, transform=transform, resampling=resampling, **size) as grid:
+                return np.asarray(grid.read(1)[::-1] * source.scales[0] + source.offsets[0])
     except (rasterio.errors.RasterioError, rasterio.errors.CRSError):
         raise InputError(f"{path}: not a whole GeoTIFF on the Earth. Export it again.") from None
-    if np.isinf(values).any() or (values < 0).any():
-        raise InputError(
-            f"{path}: it has negative or infinite values. If they mean no data, set its nodata value."
-        )
-    return np.asarray(np.nan_to_num(values))

@@ -1,8 +1,10 @@
-"""The track points of a GPX file, as a table like a CSV file's, each with its line number."""
+"""GPX files: their shapes, or their track points as a table like a CSV file's."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from xml.etree.ElementTree import Element
 from xml.parsers import expat
 
 import numpy as np
@@ -10,8 +12,23 @@ import numpy as np
 from uav_core.errors import InputError
 from uav_core.tables import MAX_BYTES, MAX_CELL_CHARACTERS, Table
 from uav_core.textfile import read_bytes
+from uav_geo.drawing import Shape
+from uav_geo.xmlfile import titled
 
 _UNUSED = {"wpt": "waypoints", "rte": "routes"}
+
+
+def gpx_shapes(root: Element) -> Iterator[Shape]:
+    """A track's segments are apart, since its logger was off between them."""
+    for each in root:
+        place, name = titled(each)
+        if each.tag == "wpt":
+            yield Shape("marker", [each.get("lon"), each.get("lat")], place, None, name)
+        for line in [each] if each.tag == "rte" else each.iterfind("trkseg"):
+            if points := [
+                [point.get("lon"), point.get("lat")] for point in line if point.tag in ("rtept", "trkpt")
+            ]:
+                yield Shape("line", points, place, None, name)
 
 
 def read_gpx(path: Path, notes: list[str]) -> Table:

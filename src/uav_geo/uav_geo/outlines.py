@@ -25,15 +25,25 @@ _FAULTS = {
 
 
 def outline_polygon(
-    rings: list[Any], to_wgs84: pyproj.Transformer | None, place: str, notes: list[str]
+    rings: list[Any],
+    to_wgs84: pyproj.Transformer | None,
+    place: str,
+    notes: list[str],
+    even_odd: bool = False,
 ) -> shapely.Polygon | shapely.MultiPolygon:
-    """The polygon of an outline and its holes, cut at the antimeridian. Repairs are added to `notes`."""
+    """The polygon of an outline and its holes, cut at the antimeridian. Repairs are added to `notes`.
+
+    With `even_odd`, an outline that crosses itself is read as an autopilot reads its fence.
+    """
     rings_deg = [in_degrees(positions_of(ring, place), to_wgs84, place) for ring in rings]
     crosses_antimeridian = np.ptp(rings_deg[0][:, 0]) > 180
     if crosses_antimeridian:
         rings_deg = [np.column_stack([ring[:, 0] % 360, ring[:, 1]]) for ring in rings_deg]
     outline, *holes = (_closed(ring, place, notes) for ring in rings_deg)
     polygon = shapely.Polygon(outline, holes)
+    if even_odd and not polygon.is_valid:
+        notes.append(f"{place}: the fence crosses itself, so ground that it goes round twice is outside it.")
+        polygon = polygons_in(shapely.union_all(shapely.get_parts(shapely.make_valid(polygon))))
     if not polygon.is_valid:
         reason, _, where = shapely.is_valid_reason(polygon).partition("[")
         advice = next(

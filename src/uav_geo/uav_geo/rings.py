@@ -29,6 +29,11 @@ def from_parts(rings: Sequence[Array]) -> Any:
     return reduce(shapely.symmetric_difference, map(shapely.Polygon, rings))
 
 
+def outline_of(geometry: Any) -> Any:
+    """Without its holes."""
+    return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(geometry))))
+
+
 def ring_edges(points_m: Array, ring_ends: Array) -> Array:
     """Every edge as a row (x0, y0, x1, y1)."""
     return np.vstack([np.hstack([r, np.roll(r, -1, axis=0)]) for r in split_rings(points_m, ring_ends)])

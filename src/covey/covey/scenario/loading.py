@@ -10,11 +10,14 @@ import numpy as np
 import shapely
 
 from covey.scenario.formations import formation_ground, with_area
+from covey.scenario.ground import read_terrain
+from covey.scenario.keep_outs import KeepOut
 from covey.scenario.population import Population
+from covey.scenario.positions import MAX_DISTANCE_M, Typing
 from covey.scenario.reports import report_of
 from covey.scenario.schema import CONFIG, Fleet, Scenario
 from covey.scenario.site import Site, locate_site
-from covey.scenario.work import COMMANDS, MAX_CAPABILITIES, KeepOut, TaskSettings, bits, plain
+from covey.scenario.work import COMMANDS, MAX_CAPABILITIES, TaskSettings, bits, plain
 from covey_sim.environment import make_terrain
 from covey_sim.ingredients import WorldSetup
 from covey_sim.obstacles import scatter
@@ -30,9 +33,12 @@ from uav_core.config import Places, load_config
 from uav_core.config_problems import did_you_mean
 from uav_core.errors import InputError
 from uav_core.identity import GROUND_ID
-from uav_core.messages import Mission, Pattern, Report
+from uav_core.messages import Mission, Pattern, Raster, Report
 from uav_core.places import PlaceKind, place_columns
-from uav_geo.rings import split_rings, to_rings
+from uav_geo.geodesy import LocalFrame
+from uav_geo.keep_outs import read_keep_outs
+from uav_geo.outlines import polygons_in
+from uav_geo.rings import outline_of, split_rings, to_rings
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import Spacing, stack_levels
 from uav_guidance.timetable import airspace_problems
@@ -66,7 +72,12 @@ def scenario_path(scenario: str) -> Path:
 def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) -> Plan:
     """Raises InputError, naming each place and fix, unless the fleet can fly the scenario."""
     path = scenario_path(scenario_name)
-    scenario, places = load_config(path, Scenario, overrides)
+    scenario, places = load_config(path, Scenario, overrides, typing := Typing())
+    frame = LocalFrame(scenario.origin.latitude_deg, scenario.origin.longitude_deg)
+    if first := typing.frame:
+        is_near = math.hypot(*frame.to_map(first.latitude_deg, first.longitude_deg)) < MAX_DISTANCE_M / 2
+        frame = frame if is_near else first
+        scenario, places = load_config(path, Scenario, overrides, Typing(frame))
     _check_settings(scenario, places)
     fleet, wanted, objects = scenario.fleet, scenario.mission, scenario.objects
     ids = [each.id for each in fleet.aircraft] or list(range(1, (fleet.count or DEFAULT_FLEET_SIZE) + 1))
@@ -80,42 +91,52 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
             raise InputError(
                 f"{places.of(f'events.{index}')}: aircraft {min(strangers)} is not in the fleet. Correct it."
             )
-    site = locate_site(scenario, places, math.sqrt(swept_m2))
+    site = locate_site(scenario, places, frame, math.sqrt(swept_m2))
+    if first and site.frame != frame:  # a file has moved the origin
+        scenario, places = load_config(path, Scenario, overrides, Typing(site.frame))
+        site = locate_site(scenario, places, site.frame, math.sqrt(swept_m2))
+        fleet, wanted = scenario.fleet, scenario.mission
 
     separation_m = wanted.separation_m or least_separation_m(fleet.airframe)
     spacing = Spacing.of(fleet.airframe, separation_m)
     shorthand = [TaskSettings(kind="visit", points=(place,)) for place in wanted.visits]
     shorthand += [TaskSettings(kind="orbit", points=(place,)) for place in wanted.orbits]
-    shorthand += _road_tasks(scenario, site, places)
+    shorthand += _road_tasks(scenario, site, places) + site.routes
     every_task = [*shorthand, *wanted.tasks, *(task for event in scenario.events for task in event.tasks)]
     flown_m = formation_ground(every_task, scenario, site, ids, separation_m, lane_m)
     homes_m = _homes_m(fleet, len(ids), site, flown_m, spacing)
     places_m = np.vstack([homes_m, flown_m, *(np.reshape(task.points, (-1, 2)) for task in every_task)])
     widest_m = max([lane_m / 2, wanted.orbit_radius_m, *(t.radius_m or t.width_m / 2 for t in every_task)])
     fence = site.fence or planning.fence_around(site.area, places_m, spacing.fence_room_m + widest_m)
-    raster = make_terrain(scenario.terrain, (fence | site.area).buffer(optics.half_range_m).bounds, seed)
+    raster = _ground(scenario, places, site, fence | site.area, optics.half_range_m, seed)
     terrain = Terrain(raster)
     lowest_m, floor_m = terrain.highest_m + wanted.height_m, terrain.highest_m + wanted.clearance_m
     levels_m, return_levels_m = stack_levels(len(ids), lowest_m, floor_m, wanted.ceiling_m, spacing)
     capabilities = _capabilities(fleet, every_task, places)
+
+    searches = wanted.search_area and site.searched
+    zones = site.keep_outs + _zones(wanted.keep_outs, "mission", places, site, fence)
+    # A keep-out that cuts into the fence takes its ground out of the area, as one within it need not.
+    if (inlets := fence - outline_of(fence - shapely.union_all(zones))).intersects(site.area):
+        site.area = polygons_in(site.area - inlets) or site.area
     search = Order(
         Kind.SEARCH, split_rings(*to_rings(site.area)), "mission.area", laps=int(not scenario.search.repeat)
     )
 
-    def work(tasks: Sequence[TaskSettings], keep_outs: Sequence[KeepOut]) -> dict[str, Any]:
+    def work(tasks: Sequence[TaskSettings], keep_outs: list[Any]) -> dict[str, Any]:
         orders = [
             with_area(task, site.area).order(
                 capabilities, wanted.orbit_s, wanted.orbit_radius_m, scenario.radio
             )
             for task in (*shorthand, *tasks)
         ]
-        allowed = fence - shapely.union_all([each.shape for each in (*wanted.keep_outs, *keep_outs)])
+        allowed = fence - shapely.union_all(zones + keep_outs)
         if allowed.is_empty:
             raise InputError(
                 f"{places.of('mission.keep_outs')}: the keep-outs cover the whole fence. Shrink them."
             )
         corners_m, ring_ends = to_rings(allowed)
-        columns = order_columns([search] * wanted.search_area + orders)
+        columns = order_columns([search] * searches + orders)
         return columns | {"fence_m": corners_m.round(1), "fence_ring_ends": ring_ends}
 
     area_m, area_ring_ends = to_rings(site.area)
@@ -135,7 +156,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         lane_spacing_m=lane_m,
         leg_length_m=planning.leg_length_m(fleet.airframe),
         pattern=Pattern[scenario.search.pattern.upper()],
-        area_order=0 if wanted.search_area else -1,
+        area_order=0 if searches else -1,
         search_goal=scenario.search.goal,
         auction=wanted.allocation == "auction",
         orbit_radius_m=wanted.orbit_radius_m,
@@ -156,13 +177,13 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         layers="\n".join(wanted.layers),
         next_task=0,
         follow=wanted.follow.model_dump_json(exclude_defaults=True),
-        **work(wanted.tasks, ()),
+        **work(wanted.tasks, []),
     )
     _check_flyable(mission, scenario, terrain, places, None)
     changes = {
         index: replace(
             mission,
-            **work(event.tasks, event.keep_outs),
+            **work(event.tasks, _zones(event.keep_outs, f"events.{index}", places, site, fence)),
             layers="\n".join(wanted.layers if event.layers is None else event.layers),
         )
         for index, event in enumerate(scenario.events)
@@ -186,6 +207,31 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     return Plan(
         path.stem, scenario, world, numbered(mission, None), site.notes, files, changes, reports, teams
     )
+
+
+def _ground(scenario: Scenario, places: Places, site: Site, flown: Any, margin_m: float, seed: int) -> Raster:
+    """An elevation model also sets the height of the site's origin."""
+    if scenario.terrain.file is None:
+        return make_terrain(scenario.terrain, flown.buffer(margin_m).bounds, seed)
+    site.files.append(places.path("terrain.file", scenario.terrain.file))
+    with places.blamed("terrain.file"):
+        raster, lowest_m = read_terrain(site.files[-1], site.frame, flown, margin_m)
+    site.origin = site.origin.model_copy(update={"height_m": lowest_m})
+    return raster
+
+
+def _zones(keep_outs: Sequence[KeepOut], owner: str, places: Places, site: Site, fence: Any) -> list[Any]:
+    zones = [each.shape for each in keep_outs if each.points]
+    for row, each in enumerate(keep_outs):
+        if each.file is not None:
+            site.files.append(places.path(key := f"{owner}.keep_outs.{row}.file", each.file))
+            with places.blamed(key):
+                near = fence.buffer(each.radius_m + 1.0)
+                zones += map(
+                    each.around,
+                    read_keep_outs(site.files[-1], site.frame, near, each.radius_m > 0, site.notes),
+                )
+    return zones
 
 
 def _check_flyable(
@@ -223,10 +269,13 @@ def _capabilities(fleet: Fleet, tasks: Sequence[TaskSettings], places: Places) -
 
 
 def _homes_m(fleet: Fleet, count: int, site: Site, flown_m: Array, spacing: Spacing) -> Array:
-    """Beside the area and the ground that formations fly over."""
+    """Beside the area and the ground that its routes and any formations fly over."""
     given = [each.home_m for each in fleet.aircraft if each.home_m]
-    busy = shapely.GeometryCollection([site.area, shapely.MultiPoint(flown_m)])
-    return np.array(given) if given else planning.place_homes(count, busy, site.fence, spacing)
+    if given or fleet.base:
+        return np.array(given) if given else planning.homes_about(np.array(fleet.base), count, spacing)
+    routes_m = [point for route in site.routes for point in route.points]
+    busy = shapely.GeometryCollection([site.area, shapely.MultiPoint([*flown_m, *routes_m])])
+    return planning.place_homes(count, busy, site.fence, spacing)
 
 
 def _check_settings(scenario: Scenario, places: Places) -> None:
@@ -244,6 +293,10 @@ def _check_settings(scenario: Scenario, places: Places) -> None:
             problems.append(
                 f"{place}: only some aircraft have a home_m. Give one to all of them, or to none."
             )
+    if fleet.base and fleet.aircraft and fleet.aircraft[0].home_m:
+        problems.append(
+            f"{places.of('fleet.base')}: each aircraft has a home_m already. Remove one or the other."
+        )
     count_stands = places.overridden("fleet.count") or not places.overridden("fleet.aircraft")
     if fleet.aircraft and count_stands and fleet.count not in (None, len(fleet.aircraft)):
         problems.append(

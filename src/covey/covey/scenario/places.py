@@ -1,4 +1,4 @@
-"""A scenario's named places, typed or read from GeoJSON."""
+"""A scenario's named places, typed or read from files."""
 
 import re
 from collections.abc import Sequence
@@ -9,13 +9,14 @@ import numpy as np
 import shapely
 from pydantic import Field, model_validator
 
-from covey.scenario.work import Position, plain
+from covey.scenario.positions import Position
+from covey.scenario.work import plain
 from uav_core.config import Places, Settings
 from uav_core.errors import InputError
 from uav_core.messages import Figure
 from uav_core.places import Place, PlaceKind
+from uav_geo.features import Feature, read_features
 from uav_geo.geodesy import LocalFrame
-from uav_geo.geojson import Feature, read_features
 from uav_geo.rings import split_rings, to_rings
 
 TOLERANCE_M = 1.0  # finer detail would only cost radio time
@@ -82,7 +83,7 @@ def read_places(
     found = Gazetteer([], {}, [], [])
     for row, each in enumerate(settings):
         key = f"mission.places.{row}"
-        try:
+        with places.blamed(key):
             if each.file is None:
                 kind = (
                     each.stated_kind
@@ -101,9 +102,12 @@ def read_places(
                 found.files.append(path)
                 for group in groups:
                     _add_group(found, each, path, group, frame)
-        except InputError as error:
-            raise InputError(*(f"{places.of(key)}: {problem}" for problem in error.problems)) from None
     return found, frame
+
+
+def plain_name(name: str) -> str:
+    """One short line, with nothing that a terminal would act on."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name).split())[:100]
 
 
 def _add(
@@ -114,7 +118,7 @@ def _add(
     parts: list[Any],
     weight: float | None,
 ) -> None:
-    name = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name).split())
+    name = plain_name(name)
     if any(plain(place.name) == plain(name) for place in found.places):
         raise InputError(f"two places are called {name!r}. Rename one.")
     if kind == PlaceKind.ROAD and len(parts) > 1:
@@ -165,7 +169,7 @@ def _add_group(
     weight = _weight_of(group[0], path, settings.weight)
     usual = PlaceKind.SEGMENT if weight is not None and figure == Figure.AREA else PlaceKind(figure)
     parts = split_rings(*to_rings(shape)) if figure == Figure.AREA else lines
-    _add(found, settings, name[:100], usual if stated is None else stated, parts, weight)
+    _add(found, settings, name, usual if stated is None else stated, parts, weight)
 
 
 def _weight_of(feature: Feature, path: Path, otherwise: float | None) -> float | None:

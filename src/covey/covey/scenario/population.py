@@ -69,12 +69,10 @@ class Population:
         for row, name in enumerate(search.ground_tracks):
             key = f"search.ground_tracks.{row}"
             self.files.append(self._places.path(key, name))
-            try:
+            with self._places.blamed(key):
                 reports += team_reports(
                     self.files[-1], site.frame, site.area, search.sweep_width_m, site.notes
                 )
-            except InputError as error:
-                raise InputError(*(f"{self._places.of(key)}: {each}" for each in error.problems)) from None
         return reports
 
     def _traffic(self, seed: int) -> list[ObjectPath]:

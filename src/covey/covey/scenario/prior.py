@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from covey.scenario.places import Gazetteer
-from covey.scenario.work import Position, plain
+from covey.scenario.positions import Position
+from covey.scenario.work import plain
 from mot_tracker.map_grid import Grid
 from uav_core.columns import Array
 from uav_core.config import Places, Settings
@@ -23,7 +24,9 @@ RING_SHARES = (0.25, 0.25, 0.25, 0.2, 0.05)  # the last fades as the fourth powe
 
 
 class Prior(Settings):
-    last_known: Position | str | None = Field(None, description="A position, or the name of a point.")
+    last_known: Position | str | None = Field(
+        None, union_mode="left_to_right", description="A position, or the name of a point."
+    )
     distances_m: tuple[float, float, float, float] | None = Field(
         None, description="From it, within which 25, 50, 75 and 95% are found."
     )
@@ -65,12 +68,8 @@ def prior_weights(
         from uav_geo.geotiff import read_weights
 
         files.append(places.path(f"{key}.file", prior.file))
-        try:
+        with places.blamed(f"{key}.file"):
             weights *= read_weights(files[0], frame, grid.corner_m, grid.cell_m, grid.shape)
-        except InputError as error:
-            raise InputError(
-                *(f"{places.of(f'{key}.file')}: {problem}" for problem in error.problems)
-            ) from None
     if not (total := (weights * inside).sum()) > 0:
         raise InputError(
             f"{places.of(key)}: {key}: no part of the area is likely. Check that the last known point, "

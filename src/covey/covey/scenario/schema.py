@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from covey.scenario.keep_outs import KeepOut
 from covey.scenario.places import PlaceSettings
+from covey.scenario.positions import MAX_DISTANCE_M, Position
 from covey.scenario.prior import Prior
-from covey.scenario.work import MAX_DISTANCE_M, Event, KeepOut, Position, TaskSettings
+from covey.scenario.work import Event, TaskSettings
 from covey_sim.environment import GpsOutage, Hills, Wind
 from covey_sim.obstacles import ObstacleField
 from covey_sim.radio import Radio
@@ -40,6 +42,7 @@ class Fleet(Settings):
         max_length=MAX_AIRCRAFT_ID,
         description="In place of `count`: a list of `{id, home_m, capabilities}`.",
     )
+    base: Position | None = Field(None, description="The middle of the homes. By default, beside the work.")
     swap_s: float | None = Field(
         None, ge=1, description="To change a battery after landing. By default, never."
     )
@@ -62,7 +65,9 @@ class ObjectSource(Settings):
 
 
 class MissionSettings(Settings):
-    area: str | tuple[Position, ...] | None = Field(None, description="A GeoJSON file, or a list of corners.")
+    area: str | tuple[Position, ...] | None = Field(
+        None, description="A [file](files.md#areas-and-routes), or a list of corners."
+    )
     size_m: tuple[Side, Side] = Field(
         (1000.0, 700.0), description="East by north, about the origin, with no `area` and no `objects.file`."
     )
@@ -85,7 +90,9 @@ class MissionSettings(Settings):
         le=1000,
         description="At least, and by default, 10 for multirotors and 30 for fixed-wings.",
     )
-    keep_outs: tuple[KeepOut, ...] = Field((), max_length=200, description="A list of `{points, radius_m}`.")
+    keep_outs: tuple[KeepOut, ...] = Field(
+        (), max_length=200, description="A list of `{points or file, radius_m}`."
+    )
     places: tuple[PlaceSettings, ...] = Field(
         (), max_length=500, description="A list of [named places](search.md#places)."
     )

@@ -1,6 +1,7 @@
 """Where a scenario takes place: at the user's area, fence, recorded tracks or places, in that order."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,20 +9,25 @@ from typing import Any
 import numpy as np
 import shapely
 
-from covey.scenario.places import Gazetteer, read_places
+from covey.scenario.places import Gazetteer, plain_name, read_places
+from covey.scenario.positions import MAX_DISTANCE_M
 from covey.scenario.schema import MAX_OBJECTS, Scenario
-from covey.scenario.work import MAX_DISTANCE_M
+from covey.scenario.work import TaskSettings
 from uav_core.config import Places
 from uav_core.equipment import ObjectKind, Origin
 from uav_core.errors import InputError
 from uav_core.places import PlaceKind
 from uav_geo.busiest import busiest_square
+from uav_geo.contents import Contents, read_contents
+from uav_geo.drawing import Role
+from uav_geo.features import Feature
 from uav_geo.geodesy import LocalFrame
-from uav_geo.geojson import GeoArea, read_area
+from uav_geo.outlines import polygons_in
 from uav_geo.recordings import ObjectPath, Recording, read_recording
-from uav_geo.rings import from_parts
+from uav_geo.rings import from_parts, outline_of
 
 OUTLINE_TOLERANCE_M = 0.2  # finer detail would only cost radio time
+ROUTE_TOLERANCE_M = 1.0
 RECORDING_MARGIN_M = 100.0
 VERGE_M = 40.0  # beside a road, where the area is made from it
 TOO_FAST_SHARE = 4.0  # of the typical speed of the kind looked for
@@ -37,25 +43,42 @@ class Site:
     files: list[Path]
     gazetteer: Gazetteer
     frame: LocalFrame
+    routes: list[TaskSettings]  # of the area's file
+    searched: bool  # otherwise the area is only the ground beside those routes
+    keep_outs: list[Any]  # of its file and the fence's
 
 
-def locate_site(scenario: Scenario, places: Places, watch_side_m: float) -> Site:
-    """`watch_side_m` is the side of the largest square that the fleet can keep watch over."""
+def locate_site(scenario: Scenario, places: Places, frame: LocalFrame, watch_side_m: float) -> Site:
+    """A file moves the `frame`. `watch_side_m` is the side of the largest square that can be watched."""
     named = {"mission.area": scenario.mission.area, "mission.fence": scenario.mission.fence}
     named["objects.file"] = scenario.objects.file
     inputs = {key: places.path(key, name) for key, name in named.items() if isinstance(name, str)}
     files, recording = _read_files(inputs, places)
     notes = [note for each in (*files.values(), recording) if each for note in each.notes]
-    outlines = {"area": scenario.mission.area, "fence": scenario.mission.fence}
-    frame = LocalFrame(scenario.origin.latitude_deg, scenario.origin.longitude_deg)
-    if files:
-        frame = next(iter(files.values())).frame()
+    frame = next((each.frame() for each in files.values()), frame)
+    work, bounds = files.get("area"), files.get("fence")
+    if bounds and not (bounds.fence or bounds.area):
+        raise InputError(f"{places.of('mission.fence')}: {inputs['mission.fence']} has no polygon. Draw one.")
+    # A fence that comes with the work stands, unless another is given.
     area, fence = (
-        files[key].to_map(frame).simplify(OUTLINE_TOLERANCE_M)
-        if key in files
-        else corners and _polygon(corners, f"{places.of(f'mission.{key}')}: mission.{key}")
-        for key, corners in outlines.items()
+        outline.to_map(frame).simplify(OUTLINE_TOLERANCE_M) if outline else None
+        for outline in (work and work.area, (bounds.fence or bounds.area) if bounds else work and work.fence)
     )
+    if corners := not work and scenario.mission.area:
+        area = _polygon(corners, f"{places.of('mission.area')}: mission.area")
+    if corners := not bounds and scenario.mission.fence:
+        fence = _polygon(corners, f"{places.of('mission.fence')}: mission.fence")
+    keep_outs = [zone.to_map(frame) for each in files.values() for zone in each.keep_outs]
+    allowed = outline_of(fence - shapely.union_all(keep_outs)) if fence else None
+    routes = [
+        task
+        for each in (work.routes if work else ())
+        for task in _routes(each, frame, allowed, inputs["mission.area"], notes)
+    ]
+    if work and not (area or routes):
+        raise InputError(f"{inputs['mission.area']}: none of its routes is within the fence. Enlarge that.")
+    searched = bool(area or not routes)
+    area = area if searched else _verges(routes, fence)
     paths = None
     if recording and not area and not fence:
         frame, paths, area = _busiest_region(recording, frame, watch_side_m, scenario.duration_s, notes)
@@ -72,7 +95,38 @@ def locate_site(scenario: Scenario, places: Places, watch_side_m: float) -> Site
         notes += _speed_notes(paths, scenario.objects.kind)
     position = {"latitude_deg": frame.latitude_deg, "longitude_deg": frame.longitude_deg}
     origin, read = scenario.origin.model_copy(update=position), [*inputs.values(), *gazetteer.files]
-    return Site(origin, area, fence or None, paths, notes + gazetteer.notes, read, gazetteer, frame)
+    notes = list(dict.fromkeys(notes + gazetteer.notes))
+    return Site(
+        origin, area, fence or None, paths, notes, read, gazetteer, frame, routes, searched, keep_outs
+    )
+
+
+def _routes(
+    feature: Feature, frame: LocalFrame, allowed: Any | None, path: Path, notes: list[str]
+) -> Iterator[TaskSettings]:
+    """One for each piece of it that is `allowed`."""
+    shape, name = feature.to_map(frame).simplify(ROUTE_TOLERANCE_M), plain_name(feature.name)
+    if not (away_m := np.abs(shape.bounds).max()) < MAX_DISTANCE_M:
+        raise InputError(f"{path}: its routes reach {away_m / 1000:,.0f} km from their middle. Split them.")
+    if allowed is not None and not allowed.covers(shape):
+        inside = shapely.line_merge(shape & allowed, directed=True)
+        what = f"{shape.length - inside.length:.0f} m of a route" if shape.length else "a point"
+        notes.append(f"{path}: left out {what}{f' ({name!r})' * bool(name)}, as outside the fence.")
+        shape = inside
+    width_m = max(feature.properties["width_m"], 0.0) if feature.role == Role.CORRIDOR else 0.0
+    for points_m in map(shapely.get_coordinates, shapely.get_parts(shape)):
+        kind: Any = "visit" if np.ptp(points_m, axis=0).max() < 2.0 else "corridor" if width_m else "patrol"
+        yield TaskSettings(
+            kind=kind, name=name, points=points_m[: 1 if kind == "visit" else None].tolist(), width_m=width_m
+        )
+
+
+def _verges(routes: list[TaskSettings], fence: Any | None) -> Any:
+    lines = [shapely.LineString([each.points[0], *each.points]) for each in routes]
+    widths_m = [each.width_m / 2 + VERGE_M for each in routes]
+    verges = shapely.union_all(shapely.buffer(lines, widths_m, quad_segs=2)).simplify(VERGE_M / 4)
+    # With none inside, mission control names the fault.
+    return (polygons_in(verges & fence) if fence else None) or verges
 
 
 def _area_of(gazetteer: Gazetteer, survey_roads: bool) -> Any:
@@ -87,12 +141,14 @@ def _area_of(gazetteer: Gazetteer, survey_roads: bool) -> Any:
     return joined.simplify(1.0)
 
 
-def _read_files(inputs: dict[str, Path], places: Places) -> tuple[dict[str, GeoArea], Recording | None]:
+def _read_files(inputs: dict[str, Path], places: Places) -> tuple[dict[str, Contents], Recording | None]:
     read: dict[str, Any] = {}
     problems: list[str] = []
     for key, path in inputs.items():
         try:
-            read[key.partition(".")[2]] = read_recording(path) if key == "objects.file" else read_area(path)
+            read[key.partition(".")[2]] = (
+                read_recording(path) if key == "objects.file" else read_contents(path)
+            )
         except InputError as error:
             problems += [f"{places.of(key)}: {problem}" for problem in error.problems]
     if problems:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-import shapely
 from pydantic import Field, model_validator
 
+from covey.scenario.keep_outs import KeepOut
+from covey.scenario.positions import Position
 from covey_sim.radio import Radio
 from formation_control.settings import Formation
 from mission_control.orders import MAX_PRIORITY, Kind, Order
@@ -15,10 +16,7 @@ from uav_core.config import Settings
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_core.messages import Claim, Figure, Report
 
-MAX_DISTANCE_M = 100_000
 MAX_CAPABILITIES = 60
-Coordinate = Annotated[float, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
-Position = tuple[Coordinate, Coordinate]
 MachineId = Annotated[int, Field(ge=0, le=MAX_AIRCRAFT_ID)]
 COMMANDS = ("hold", "resume", "return", "land")
 FAULTS = ("crash", "reboot", "radio_off", "radio_on", "partition", "gimbal_stuck", "impair")
@@ -70,31 +68,6 @@ class TaskSettings(Settings):
             self.width_m,
             formation=self.formation_on(radio).model_dump_json(exclude_defaults=True)
             * (self.kind == "formation"),
-        )
-
-
-class KeepOut(Settings):
-    points: tuple[Position, ...] = Field(min_length=1, max_length=2000)
-    radius_m: float = Field(0.0, ge=0, le=MAX_DISTANCE_M)
-
-    @model_validator(mode="after")
-    def _has_an_area(self) -> Self:
-        if len(self.points) < 3 and not self.radius_m:
-            raise ValueError("has no area. Give a radius_m, or three or more points")
-        if len(self.points) >= 3 and not shapely.Polygon(self.points).is_valid:
-            raise ValueError("has sides that cross. List its corners in order")
-        return self
-
-    @property
-    def shape(self) -> Any:
-        """A little larger than asked for, since chords cut a circle."""
-        core = (
-            shapely.Polygon(self.points)
-            if len(self.points) >= 3
-            else shapely.MultiPoint(self.points).convex_hull
-        )
-        return (
-            core.buffer(self.radius_m / math.cos(math.pi / 24) + 0.1, quad_segs=6) if self.radius_m else core
         )
 
 

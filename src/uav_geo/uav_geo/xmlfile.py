@@ -1,0 +1,54 @@
+"""A user's XML as a tree, with tags in lower case and without their prefixes. It opens no other file."""
+
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from uav_core.errors import InputError
+
+MAX_DEPTH = 64
+MAX_ELEMENTS = 2_000_000
+
+
+def parse_xml(content: bytes, name: str) -> Element:
+    """Each element's attribute `place` is the file's `name` and its line."""
+    parser, tree, depth, count = expat.ParserCreate(), TreeBuilder(), 0, 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth, count
+        depth, count = depth + 1, count + 1
+        if depth > MAX_DEPTH or count > MAX_ELEMENTS:
+            limit = f"{MAX_DEPTH} levels" if depth > MAX_DEPTH else f"{MAX_ELEMENTS:,} elements"
+            raise InputError(
+                f"{name}:{parser.CurrentLineNumber}: over the limit of {limit}. Keep what you need."
+            )
+        tree.start(_plain(tag), attributes | {"place": f"{name}:{parser.CurrentLineNumber}"})
+
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        tree.end(_plain(tag))
+
+    def refuse(*_: object) -> None:
+        raise InputError(f"{name}:{parser.CurrentLineNumber}: defines an XML entity. Remove the DOCTYPE.")
+
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler, parser.EntityDeclHandler = tree.data, refuse
+    try:
+        parser.Parse(content.lstrip(), True)
+    except InputError:
+        raise
+    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an unknown encoding
+        raise InputError(
+            f"{name}:{parser.CurrentLineNumber}: not whole XML ({error}). Export it again."
+        ) from None
+    return tree.close()
+
+
+def titled(element: Element) -> tuple[str, dict[str, str]]:
+    """Its place with its name, and its name as a property."""
+    name = (element.findtext("name") or "").strip()
+    return element.attrib["place"] + (f" ({name[:40]!r})" if name else ""), {"name": name}
+
+
+def _plain(tag: str) -> str:
+    return tag.rpartition(":")[2].lower()
