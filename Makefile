@@ -21,8 +21,8 @@ COLCON := PATH="$(VENV)/bin:$$PATH" $(ROS_ENVIRONMENT) $(BIN)/python -m colcon -
 .PHONY: demo test setup lint workspace clean
 
 demo: setup
-	@echo "Flying the search scenario as ROS 2 nodes; this takes a few minutes."
-	$(BIN)/covey sim search --ros
+	@echo "Flying the search scenario as ROS 2 nodes; its console opens in a browser."
+	$(BIN)/covey sim search --ros --console
 
 test: lint
 	LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest

@@ -11,6 +11,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>mission_control</exec_depend>
   <exec_depend>mot_tracker</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_mgmt</exec_depend>
@@ -19,6 +20,7 @@
   <exec_depend>uav_guidance</exec_depend>
   <exec_depend>uav_links</exec_depend>
   <exec_depend>uav_perception</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>launch_testing</test_depend>
 

@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from covey.commands import bench, detect, plan, route, scoring, sim, tour, tracking
+from covey.commands import (
+    bench,
+    console,
+    detect,
+    export,
+    plan,
+    replay,
+    route,
+    scoring,
+    sim,
+    tell,
+    tour,
+    tracking,
+)
 from uav_core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -15,7 +28,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(sim.sim)
+app.command()(console.console)
+app.command()(tell.tell)
+app.command()(replay.replay)
 app.command()(plan.plan)
+app.command()(export.export)
 app.command()(detect.detect)
 app.command()(tracking.track)
 app.command()(scoring.score)

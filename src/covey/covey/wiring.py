@@ -18,6 +18,7 @@ PROCESSES = {
         "uav_guidance.guidance:Guidance",
         "uav_guidance.safety.node:Safety",
         "uav_links.link:Link",
+        "uav_core.steward:FlightSteward",  # a steward comes last
     ),
     "planning": (
         "uav_perception.geolocator:Geolocator",
@@ -33,6 +34,7 @@ PROCESSES = {
         "formation_control.node:FormationNode",
         "formation_control.follower:Follower",
         "mission_control.switchboard:Switchboard",
+        "uav_core.steward:PlanningSteward",
     ),
     "station": (
         "uav_links.link:Link",
@@ -41,6 +43,8 @@ PROCESSES = {
         "mission_control.finds:FindKeeper",
         "sensor_mgmt.evidence.node:Weigher",
         "sensor_mgmt.evidence.desk:ReportDesk",
+        "mission_control.rulings:FindDesk",
+        "mission_control.process_desk:ProcessDesk",
         "mission_control.ground:MissionControl",
         "sensor_mgmt.environment.node:Environment",
     ),
@@ -51,6 +55,10 @@ GROUND_PROCESSES = ("station",)
 
 def namespace_of(machine: int) -> str:
     return "ground" if machine == GROUND_ID else f"uav{machine}"
+
+
+def machine_of(namespace: str) -> int:
+    return GROUND_ID if namespace == "ground" else int(namespace.removeprefix("uav"))
 
 
 def processes_of(machine: int) -> tuple[str, ...]:

@@ -10,7 +10,9 @@ from mission_control.board import Board, GivenUp
 from mission_control.commanding import Commanding
 from mission_control.modes import ON_GROUND
 from uav_core.columns import Array
-from uav_core.messages import Alarm, Neighbours, Outcome, Response
+from uav_core.component import to_ns
+from uav_core.controls import adjustments_of
+from uav_core.messages import Alarm, Alarms, Alert, Controls, Neighbours, Outcome, Response, Urgency
 
 UNHELD_PATIENCE_S = 30.0
 WHY = {GivenUp.NO_WAY: "there is no way to it", GivenUp.NO_TRACK: "there is no track there to follow"}
@@ -21,11 +23,13 @@ ALARMS = {
     Alarm.STALLED: "has a planner that has stopped",
     Alarm.COMMAND_IGNORED: "is not following its commands",
 }
+MILD = (Alarm.LINK_LOST, Alarm.BATTERY_LOW)  # the aircraft has these in hand
 
 
 class Trouble(NamedTuple):
     key: Hashable
     text: str
+    urgency: Urgency
     patience_s: float = 0.0  # how long it must last
 
 
@@ -35,7 +39,9 @@ def aircraft_troubles(fleet: Neighbours, now_ns: int) -> Iterator[Trouble]:
         name, (east_m, north_m, _) = f"Aircraft {fleet.aircraft[row]}", fleet.position_m[row]
         if silent[row]:
             yield Trouble(
-                (name, "silent"), f"{name} has fallen silent. It was last at [{east_m:.0f}, {north_m:.0f}]."
+                (name, "silent"),
+                f"{name} has fallen silent. It was last at [{east_m:.0f}, {north_m:.0f}].",
+                Urgency.DANGER,
             )
         if fleet.response[row] > Response.HOLD:
             doing = (
@@ -43,17 +49,35 @@ def aircraft_troubles(fleet: Neighbours, now_ns: int) -> Iterator[Trouble]:
                 if fleet.response[row] == Response.LAND
                 else "returning by its contingency"
             )
-            yield Trouble((name, doing), f"{name} is {doing}.")
+            yield Trouble((name, doing), f"{name} is {doing}.", Urgency.DANGER)
         for alarm, text in ALARMS.items():
             if fleet.alarms[row] & alarm:
-                yield Trouble((name, alarm), f"{name} {text}.")
+                yield Trouble(
+                    (name, alarm), f"{name} {text}.", Urgency.CAUTION if alarm in MILD else Urgency.DANGER
+                )
 
 
 def gimbal_troubles(stuck: set[int]) -> Iterator[Trouble]:
     for aircraft in sorted(stuck):
         yield Trouble(
-            (aircraft, "gimbal"), f"Aircraft {aircraft}'s gimbal is stuck. It searches on as it points."
+            (aircraft, "gimbal"),
+            f"Aircraft {aircraft}'s gimbal is stuck. It searches on as it points.",
+            Urgency.CAUTION,
         )
+
+
+def switch_troubles(controls: Controls | None) -> Iterator[Trouble]:
+    """What the operator has turned off, lest it be forgotten."""
+    off: dict[tuple[int, str], bool] = {}
+    for aircraft, _, key, value in adjustments_of(controls) if controls else ():
+        if key == "logging" or key.endswith(".enabled"):
+            off = {each: was for each, was in off.items() if aircraft or each[1] != key}
+            off[aircraft, key] = value == "false"
+    for (aircraft, key), is_off in off.items():
+        if is_off:
+            who = f"Aircraft {aircraft}" if aircraft else "The fleet"
+            text = f"{who} has had its {key.partition('.')[0]} turned off."
+            yield Trouble((aircraft, key), text, Urgency.ADVICE)
 
 
 def command_troubles(commanding: Commanding, now_ns: int) -> Iterator[Trouble]:
@@ -61,34 +85,66 @@ def command_troubles(commanding: Commanding, now_ns: int) -> Iterator[Trouble]:
         about = f"the command to {command.action.name.lower()}"
         if outcome == Outcome.REFUSED:
             text = f"Aircraft {aircraft} refused {about}: {commanding.receipts[aircraft].refusal}."
-            yield Trouble((aircraft, command, outcome), text)
+            yield Trouble((aircraft, command, outcome), text, Urgency.DANGER)
         elif outcome >= Outcome.SILENT:
             after = "It is being repeated." if outcome == Outcome.SILENT else "It has expired; send it again."
             yield Trouble(
-                (aircraft, command, outcome), f"Aircraft {aircraft} has not answered {about}. {after}"
+                (aircraft, command, outcome),
+                f"Aircraft {aircraft} has not answered {about}. {after}",
+                Urgency.DANGER,
             )
 
 
 def work_troubles(board: Board, unheld: Array, now_ns: int) -> Iterator[Trouble]:
     """One for each order. `unheld` are the open rows that no aircraft has taken."""
     for group, row in _one_each(board, np.flatnonzero(board.missed(now_ns) & (board.laps_wanted > 0))):
-        yield Trouble((group, "late"), f"The {board.tasks[row].order.label} was not finished in its window.")
+        yield Trouble(
+            (group, "late"),
+            f"The {board.tasks[row].order.label} was not finished in its window.",
+            Urgency.CAUTION,
+        )
     for group, row in _one_each(board, np.flatnonzero(~board.done & ~board.able.any(axis=0))):
         task, (east_m, north_m) = board.tasks[row], board.ends_m[row, 0]
         why = WHY[max(board.refusals(task.id).values(), default=GivenUp.NO_WAY)]
         text = f"The {task.order.label} has been given up at [{east_m:.0f}, {north_m:.0f}]: {why}."
-        yield Trouble((group, "given up", task.id), text)
+        yield Trouble((group, "given up", task.id), text, Urgency.CAUTION)
     for row in board.open_formations(now_ns):
         for aircraft in board.refusals(board.tasks[row].id):
             task = board.tasks[row]
             text = f"Aircraft {aircraft} could not reach its slot in the {task.order.label}, and has left it."
-            yield Trouble((aircraft, "left", task.id), text)
+            yield Trouble((aircraft, "left", task.id), text, Urgency.CAUTION)
     for group, row in _one_each(board, unheld):
         text = f"No aircraft has taken all of the {board.tasks[row].order.label}. "
         text += "None that may fly it is at work with the battery and the time."
-        yield Trouble((group, "unheld"), text, UNHELD_PATIENCE_S)
+        yield Trouble((group, "unheld"), text, Urgency.CAUTION, UNHELD_PATIENCE_S)
 
 
 def _one_each(board: Board, rows: Array) -> list[tuple[int, int]]:
     groups, firsts = np.unique(board.group[rows], return_index=True)
     return list(zip(board.id[groups].tolist(), rows[firsts].tolist(), strict=True))
+
+
+class Annunciator:
+    """Tells of each trouble once, when it has lasted, and lists those that stand."""
+
+    def __init__(self) -> None:
+        self._since_ns: dict[Hashable, int] = {}
+        self._told: dict[Hashable, Trouble] = {}
+
+    def update(self, troubles: list[Trouble], most_patience_s: float, now_ns: int) -> list[Alert]:
+        before, self._since_ns = (
+            self._told,
+            {each.key: self._since_ns.get(each.key, now_ns) for each in troubles},
+        )
+        self._told = {
+            each.key: each
+            for each in troubles
+            if each.key in before
+            or now_ns - self._since_ns[each.key] >= to_ns(min(each.patience_s, most_patience_s))
+        }
+        return [Alert(now_ns, each.text) for key, each in self._told.items() if key not in before]
+
+    def alarms(self) -> Alarms:
+        rows = sorted((-each.urgency, self._since_ns[key], each.text) for key, each in self._told.items())
+        columns = np.array([(-urgency, since_ns) for urgency, since_ns, _ in rows], int).reshape(-1, 2).T
+        return Alarms(columns[0], columns[1], "\n".join(text for _, _, text in rows))

@@ -56,12 +56,14 @@ class Board:
         self._list_tasks(mission)
 
     def note_finds(self, finds: Finds) -> None:
-        before, self._finds = self._finds, finds
-        if self.mission and before and np.array_equal(before.id, finds.id):
-            self.tasks[len(self._planned) :] = find_tasks(self.mission, finds)
-            self.ends_m[len(self._planned) :] = finds.position_m[: len(self.tasks) - len(self._planned), None]
-        elif self.mission:
+        self._finds = finds
+        if self.mission is None:
+            return
+        tasks, first = find_tasks(self.mission, finds), len(self._planned)
+        if [(t.id, t.order.laps) for t in tasks] != [(t.id, t.order.laps) for t in self.tasks[first:]]:
             self._list_tasks(self.mission)
+        elif tasks:
+            self.tasks[first:], self.ends_m[first:] = tasks, [task.points_m for task in tasks]
 
     def note_progress(self, progress: Progress, now_ns: int) -> None:
         columns = (

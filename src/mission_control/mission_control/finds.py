@@ -15,6 +15,7 @@ from itertools import chain
 import numpy as np
 
 from mission_control.novelty import Novelty
+from mission_control.rulings import Decision, decisions_in, newest, ruled
 from mission_control.sightings import (
     NO_FIND,
     Sighting,
@@ -29,8 +30,8 @@ from uav_core import topics
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import ObjectKind
-from uav_core.identity import Identity, track_id
-from uav_core.messages import Finds, Mission, Sightings, Tracks, Unfound
+from uav_core.identity import Identity, track_id, track_label
+from uav_core.messages import Finds, Mission, Rulings, Sightings, Tracks, Unfound
 from uav_core.messages.sensing import CONFIRMED_EXISTENCE, CONFIRMED_HITS
 from uav_geo.rings import from_rings
 
@@ -74,6 +75,7 @@ class FindKeeper(Component[FindKeeperParams]):
         self._merged_ids: dict[int, int] = {}
         self._novelty = Novelty(1.0, 1e6, params.objects.lifetime_s)  # until a mission says
         self._known_finds = 0
+        self._decisions: dict[int, Decision] = {}
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
@@ -90,6 +92,11 @@ class FindKeeper(Component[FindKeeperParams]):
     def on_sightings(self, heard: Sightings, now_ns: int) -> None:
         columns = (getattr(heard, name).tolist() for name in Sighting._fields)
         self._heard[heard.sender, heard.boot] = list(map(Sighting, *columns))
+        self._heard_changed = True
+
+    @on(topics.RULINGS)
+    def on_rulings(self, rulings: Rulings, now_ns: int) -> None:
+        self._decisions = newest([*self._decisions.values(), *decisions_in(rulings)])
         self._heard_changed = True
 
     @on(topics.LOCAL_TRACKS)
@@ -127,7 +134,9 @@ class FindKeeper(Component[FindKeeperParams]):
             finds = oldest_first(self._ours() + self._theirs())
             self._known_finds, self._heard_changed = len(finds), False
             if finds:
-                self.publish(topics.FINDS, Finds(*map(np.array, list(zip(*finds, strict=True))[:5])))
+                seen, unruled = list(zip(*finds, strict=True))[:5], [[0] * len(finds)] * 2
+                decisions = newest(self._decisions.values(), self._merged_ids)
+                self.publish(topics.FINDS, ruled(Finds(*map(np.array, (*seen, *unruled))), decisions))
 
     def _ours(self, but: Encounter | None = None) -> list[Sighting]:
         live = [each.sighting for each in self._encounters.values() if each.sighting and each is not but]
@@ -162,6 +171,7 @@ class FindKeeper(Component[FindKeeperParams]):
         me = self.params.identity
         ours = ours._replace(find=track_id(me.id, me.boot, len(self._founded) + 1), fit=FOUNDER_FIT)
         self._founded[ours.find] = ours, encounter.unfound_density
+        self.debug(f"track {track_label(track)} is new find {track_label(ours.find)}")
         return ours
 
     def _withdraw_duplicates(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -25,9 +25,9 @@ from uav_core.component import Component, on, serves, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Airframe
 from uav_core.messages import (
-    Alert,
     Bids,
     Commands,
+    Controls,
     Finds,
     FlightMode,
     Looks,
@@ -44,7 +44,7 @@ from uav_core.messages import (
 from uav_guidance.airspace import Spacing
 
 HEARD_WITHIN_NS = to_ns(30.0)
-MAP_PERIOD_NS = to_ns(5.0)
+MAP_PERIOD_NS, FLEET_PERIOD_NS = to_ns(5.0), to_ns(0.2)
 MAX_COMMAND_LIFE_S = 86_400.0
 # These keep aircraft apart with no radio, so they cannot change while any flies.
 AIRSPACE = ("aircraft", "homes_m", "levels_m", "return_levels_m", "separation_m")
@@ -67,6 +67,8 @@ class MissionControl(Component[MissionControlParams]):
         topics.MISSION_STATUS,
         topics.COMMAND_STATUS,
         topics.ALERT,
+        topics.ALARMS,
+        topics.FLEET,
     )
     period_s = 1.0
 
@@ -74,15 +76,17 @@ class MissionControl(Component[MissionControlParams]):
         super().__init__(params)
         self._board, self._claims, self._commanding = Board(params.airframe), Claims(), Commanding()
         self._beacons = empty(Neighbours)
-        self._troubles: dict[Hashable, int | None] = {}  # since when, or None once told
+        self._annunciator, self._alarm_texts = alerts.Annunciator(), ""
+        self._controls: Controls | None = None
         self._outcomes: object = {}
-        self._map_due_ns = 0
+        self._map_due_ns = self._fleet_due_ns = 0
         self._stuck: set[int] = set()
 
     @serves(topics.SUBMIT_MISSION)
     def submit(self, mission: Mission, now_ns: int) -> Verdict:
-        """While any aircraft flies, this changes the present mission. Otherwise it starts a new one."""
-        present = self._board.mission if self._flying() else None
+        """It is a change if it has the present mission's id, or any aircraft flies. Otherwise it is new."""
+        held = self._board.mission
+        present = held if self._flying() or (held and held.id == mission.id) else None
         problems = [f"{part}: {text}" for part, text in check_mission(mission, self.params.airframe)]
         problems = problems or list(
             _changes(present, mission) if present else self._not_ready(mission, now_ns)
@@ -130,6 +134,13 @@ class MissionControl(Component[MissionControlParams]):
     @on(topics.NEIGHBOURS)
     def on_fleet(self, fleet: Neighbours, now_ns: int) -> None:
         self._beacons = fleet
+        if now_ns >= self._fleet_due_ns:
+            self._fleet_due_ns = now_ns + FLEET_PERIOD_NS
+            self.publish(topics.FLEET, fleet)
+
+    @on(topics.CONTROLS)
+    def on_controls(self, controls: Controls, now_ns: int) -> None:
+        self._controls = controls
 
     @on(topics.PEER_PROGRESS)
     def on_progress(self, progress: Progress, now_ns: int) -> None:
@@ -191,17 +202,16 @@ class MissionControl(Component[MissionControlParams]):
         troubles = [
             *alerts.aircraft_troubles(self._beacons, now_ns),
             *alerts.gimbal_troubles(self._stuck),
+            *alerts.switch_troubles(self._controls),
             *alerts.command_troubles(self._commanding, now_ns),
-            *alerts.work_troubles(board, unheld, now_ns),
+            *(() if mission.standby else alerts.work_troubles(board, unheld, now_ns)),
         ]
-        self._troubles = {each.key: self._troubles.get(each.key, now_ns) for each in troubles}
-        for key, text, patience_s in troubles:
-            # Once the fleet is down, nothing more will change.
-            if (since_ns := self._troubles[key]) is not None and now_ns - since_ns >= to_ns(
-                patience_s if self._flying() else min(patience_s, 6.0)
-            ):
-                self._troubles[key] = None
-                self.publish(topics.ALERT, Alert(now_ns, text))
+        # Once the fleet is down, nothing more will change.
+        for alert in self._annunciator.update(troubles, math.inf if self._flying() else 6.0, now_ns):
+            self.publish(topics.ALERT, alert)
+        if (alarms := self._annunciator.alarms()).texts != self._alarm_texts:
+            self._alarm_texts = alarms.texts
+            self.publish(topics.ALARMS, alarms)
 
     def _with_formations(self, unheld: Array, mission: Mission, now_ns: int) -> Array:
         """Open formations are unheld too. But work only waits, if one that may fly it is in a formation."""
@@ -221,6 +231,7 @@ class MissionControl(Component[MissionControlParams]):
     def _not_ready(self, mission: Mission, now_ns: int) -> Iterator[str]:
         if flying := self._flying():
             yield f"aircraft {', '.join(map(str, flying))} must land before a new mission is sent."
+        if flying or mission.standby:
             return
         fleet, spacing = self._beacons, Spacing.of(self.params.airframe, mission.separation_m)
         heard = fleet.aircraft.tolist()
@@ -235,6 +246,6 @@ class MissionControl(Component[MissionControlParams]):
 
 
 def _changes(present: Mission, mission: Mission) -> Iterator[str]:
-    for name in (*AIRSPACE, "auction"):
+    for name in (*AIRSPACE, "auction", "standby"):
         if not np.array_equal(getattr(present, name), getattr(mission, name)):
             yield f"{name} cannot change in flight. Keep it, or bring the fleet down first."

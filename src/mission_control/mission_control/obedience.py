@@ -33,6 +33,8 @@ class Obedience:
 
     def standing(self, mission: Mission, returns: list[Order], now_ns: int) -> Action:
         """The latest of the commands and the mission's own orders to return, since the mission began."""
+        if mission.standby:
+            return Action.HOLD
         latest = (
             (self._obeyed_ns, self._action) if self._obeyed_ns >= mission.start_ns else (0, Action.RESUME)
         )

@@ -11,7 +11,7 @@ import shapely
 
 from mission_control.board import Board
 from mission_control.journey import Journey, Manoeuvre, Surroundings
-from mission_control.tasks import is_roamed, strip_points_m
+from mission_control.tasks import LOOK_AGAIN_PRIORITY, is_roamed, strip_points_m
 from mot_tracker.map_grid import read_raster
 from uav_core.columns import Array
 from uav_core.component import to_ns
@@ -77,6 +77,8 @@ class Roaming:
         """Whether the orbit of a find should wait, because others are still to be found."""
         if not (is_find(task) and all(is_find(each) or each in self.legs for each in bundle)):
             return False  # an operator's task must not wait behind it
+        if self._board.priority[self._board.rows[task]] >= LOOK_AGAIN_PRIORITY:
+            return False
         waited_ns = now_ns - self._board.found_ns(task)
         return waited_ns < LONGEST_WAIT_NS and self._left * self._mission.expected_objects > STILL_OUT
 

@@ -193,6 +193,7 @@ class Switchboard(Component[SwitchboardParams]):
         mode = NEXT_MODE.get((self._mode, event))
         if mode is not None and (mode, event) != (self._mode, self._cause):
             self._mode, self._cause, self._homeward, self._waits_at_m = mode, event.value, None, None
+            self.debug(f"{mode.name.lower()}: {event.value}")
             self._decide_ns = 0
 
     def _watch_flight(self, pose: Pose, action: Action) -> None:
@@ -270,6 +271,7 @@ class Switchboard(Component[SwitchboardParams]):
                 if formation is None
                 else Mustering(self.board, row, airframe)
             )
+            self.debug(f"took a task of the {self._work.task.order.label}")
         self._decide_ns = now_ns + DECIDE_NS
 
     def _fly_task(self, pose: Pose, around: Surroundings, mission: Mission, now_ns: int) -> Manoeuvre | None:

@@ -11,12 +11,13 @@ from formation_control.settings import Formation, read
 from mission_control.orders import Kind, Order, order_columns, orders_of
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
-from uav_core.messages import Finds, Mission, Pattern
+from uav_core.messages import Finds, Mission, Pattern, Ruling
 from uav_geo.rings import from_parts
 from uav_guidance.airspace import working_space
 from uav_guidance.coverage import corridor_lanes, sweep_legs
 
 LINES = (Kind.PATROL, Kind.SEARCH, Kind.CORRIDOR, Kind.LINE)
+LOOK_AGAIN_PRIORITY = 3
 _ALONG, _ACROSS = (
     axis.ravel() for axis in np.meshgrid(np.linspace(0.04, 0.96, 12), np.linspace(-0.42, 0.42, 6))
 )
@@ -126,12 +127,16 @@ def is_roamed(task: Task, mission: Mission) -> bool:
 
 
 def find_tasks(mission: Mission, finds: Finds) -> list[Task]:
-    """One orbit of each find, if the mission asks for that."""
-    order = Order(
+    """An orbit of each find if the mission asks for that, and one for each further look. None if rejected."""
+    first = Order(
         Kind.ORBIT, name="of a find", priority=1, duration_s=mission.orbit_s, radius_m=mission.orbit_radius_m
     )
-    places = zip(finds.id.tolist(), finds.position_m, strict=True) if mission.orbit_finds else ()
-    return [Task(find, order, at_m[None]) for find, at_m in places]
+    tasks, columns = [], (finds.id.tolist(), finds.position_m, finds.ruling, finds.looks.tolist())
+    for find, at_m, ruling, looks in zip(*columns, strict=True):
+        if ruling != Ruling.REJECTED and (laps := mission.orbit_finds + looks):
+            order = replace(first, priority=LOOK_AGAIN_PRIORITY, laps=laps) if looks else first
+            tasks.append(Task(find, order, at_m[None]))
+    return tasks
 
 
 def work_s(task: Task, airframe: Airframe) -> float:

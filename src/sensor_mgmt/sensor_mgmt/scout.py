@@ -60,6 +60,11 @@ class Scout(Component[ScoutParams]):
         self._doubts: dict[tuple[int, int], float] = {}  # by track and seen_ns
         warm_up()
 
+    def retune(self, params: ScoutParams) -> None:
+        super().retune(params)
+        if self._mission:
+            self.on_mission(self._mission, 0)
+
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
         self._mission = None

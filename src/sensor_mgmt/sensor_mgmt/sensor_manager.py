@@ -59,6 +59,10 @@ class SensorManager(Component[PointingParams]):
         self._told_stuck = self._find_has_gone = False
         self._find_there_ns = 0
 
+    def retune(self, params: PointingParams) -> None:
+        super().retune(params)
+        self._planner = LookPlanner(params)
+
     @on(topics.TERRAIN)
     def on_terrain(self, raster: Raster, now_ns: int) -> None:
         self._sight = Sight(self._optics, Terrain(raster))

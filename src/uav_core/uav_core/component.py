@@ -5,8 +5,10 @@ no I/O: what it publishes waits in its outbox until a runner takes it. So the sa
 and inside a ROS 2 node.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from uav_core.config import Settings
@@ -65,16 +67,40 @@ class Component[P: Settings]:
     period_s: float | None = None  # of `tick`; None for a component that only reacts
 
     def __init_subclass__(cls) -> None:
-        marked = [(port, method) for method in vars(cls).values() for port in getattr(method, "ports", ())]
+        methods = [method for kind in reversed(cls.__mro__) for method in vars(kind).values()]
+        marked = [(port, method) for method in methods for port in getattr(method, "ports", ())]
         cls.inputs = {port: method for port, method in marked if isinstance(port, Topic)}
         cls.services = {port: method for port, method in marked if isinstance(port, Service)}
 
     def __init__(self, params: P) -> None:
         self.params = params
+        self.remarks: deque[str] = deque(maxlen=8)
+        # Process control sets this, to measure or skip each piece of work. A tick has no topic.
+        self.gate: Callable[[Topic[Any] | None, Callable[[], None]], None] | None = None
         self._outbox: list[tuple[Topic[Any], Any]] = []
 
     def tick(self, now_ns: int) -> None:
         """Periodic work."""
+
+    def retune(self, params: P) -> None:
+        """Take parameters that the operator has changed in flight."""
+        self.params = params
+
+    def debug(self, text: str) -> None:
+        """A line for an operator who is watching this aircraft's processes."""
+        self.remarks.append(text)
+
+    def run_handler[M](self, topic: Topic[M], message: M, now_ns: int) -> None:
+        if self.gate is None:
+            self.inputs[topic](self, message, now_ns)
+        else:
+            self.gate(topic, partial(self.inputs[topic], self, message, now_ns))
+
+    def run_tick(self, now_ns: int) -> None:
+        if self.gate is None:
+            self.tick(now_ns)
+        else:
+            self.gate(None, partial(self.tick, now_ns))
 
     def publish[M](self, topic: Topic[M], message: M) -> None:
         if topic not in self.outputs:

@@ -1,5 +1,7 @@
 """Every topic and service. Names are relative to a machine's namespace, such as /uav1 or /ground."""
 
+from typing import Any
+
 from uav_core import messages as m
 from uav_core.component import Service, Topic
 
@@ -16,6 +18,7 @@ COMMAND = Topic("command", m.FlightCommand)
 GIMBAL_COMMAND = Topic("gimbal_command", m.GimbalCommand)
 ATTENTION = Topic("attention", m.Attention)
 RADIO_OUT = Topic("radio_out", m.Packets)
+LOGGING = Topic("logging", m.Logging, latched=True)
 
 # A machine's own state, which its link shares.
 POSE = Topic("pose", m.Pose)
@@ -32,14 +35,26 @@ LOOK_REQUEST = Topic("look_request", m.LookRequest)
 TALLIES = Topic("tallies", m.Tallies, latched=True)
 FORMATION_STATE = Topic("formation_state", m.FormationState)
 LINEUP = Topic("lineup", m.Lineup)
+HEALTH = Topic("health", m.Health)
+BULLETIN = Topic("bulletin", m.Bulletin)
+READINESS = Topic("readiness", m.Readiness, latched=True)
+GAZE = Topic("gaze", m.Gaze)
+TOLD_RULINGS = Topic("told_rulings", m.Rulings, latched=True)
+ORDERED_CONTROLS = Topic("ordered_controls", m.Controls, latched=True)
 TOLD_REPORT = Topic("told_report", m.Report)
 ORDERED_MISSION = Topic("ordered_mission", m.Mission, latched=True)
 ORDERED_COMMANDS = Topic("ordered_commands", m.Commands, latched=True)
 
-# What the link has heard. These follow from radio_in, so logging them would only repeat it.
+# What the link has heard. It follows from radio_in, so only what the operator sees is logged.
 MISSION = Topic("mission", m.Mission, latched=True)
 COMMANDS = Topic("commands", m.Commands, latched=True)
-REPORT = Topic("report", m.Report, logged=False)
+CONTROLS = Topic("controls", m.Controls, latched=True)
+RULINGS = Topic("rulings", m.Rulings)
+PEER_HEALTH = Topic("peer_health", m.Health)
+PEER_BULLETIN = Topic("peer_bulletin", m.Bulletin)
+PEER_READINESS = Topic("peer_readiness", m.Readiness)
+PEER_GAZE = Topic("peer_gaze", m.Gaze)
+REPORT = Topic("report", m.Report)
 NEIGHBOURS = Topic("neighbours", m.Neighbours, logged=False)
 PEER_TRACKS = Topic("peer_tracks", m.Tracks, logged=False)
 PEER_COVERAGE = Topic("peer_coverage", m.Coverage, logged=False)
@@ -71,6 +86,7 @@ DEMAND = Topic("demand", m.Demand)
 SETPOINT = Topic("setpoint", m.Setpoint)
 
 # For the operator.
+FLEET = Topic("fleet", m.Neighbours)
 PICTURE = Topic("picture", m.Tracks)
 PICTURE_MAP = Topic("picture_map", m.Unfound)
 CREDENCES = Topic("credences", m.Credences)
@@ -80,9 +96,14 @@ FLOWS = Topic("flows", m.Flows, latched=True)
 MISSION_STATUS = Topic("mission_status", m.MissionStatus)
 COMMAND_STATUS = Topic("command_status", m.CommandStatus, latched=True)
 ALERT = Topic("alert", m.Alert)
+ALARMS = Topic("alarms", m.Alarms, latched=True)
 SUBMIT_MISSION = Service("submit_mission", "SubmitMission", m.Mission, m.Verdict)
 SEND_COMMAND = Service("send_command", "SendCommand", m.OperatorCommand, m.Verdict)
 SUBMIT_REPORT = Service("submit_report", "SubmitReport", m.Report, m.Reading)
+JUDGE_FIND = Service("judge_find", "JudgeFind", m.Judgement, m.Verdict)
+ADJUST = Service("adjust", "Adjust", m.Adjustment, m.Verdict)
+SERVICES: tuple[Service[Any, Any], ...] = (SUBMIT_MISSION, SEND_COMMAND, SUBMIT_REPORT, JUDGE_FIND, ADJUST)
+CALLS = {each: Topic(each.name, each.request) for each in SERVICES}  # as a log holds requests
 
 # The simulator's own.
 TRUTH = Topic("truth", m.Truth)

@@ -214,7 +214,9 @@ def test_a_geotiffs_slope_is_found_on_the_map_and_nothing_beyond_it(tmp_path):
         tmp_path / "a.tif", "w", transform=rasterio.Affine(10, 0, 499_000, 0, -10, 1000), **layout
     ) as file:
         file.write(500 + 0.1 * east_m + 0.2 * north_m, 1)
-    heights_m = read_heights(tmp_path / "a.tif", LocalFrame(0, 3), np.array([-5.0, -5.0]), 10.0, (50, 150))
+    heights_m = read_heights(
+        tmp_path / "a.tif", LocalFrame(0, 3).crs, np.array([-5.0, -5.0]), 10.0, (50, 150)
+    )
     assert heights_m[[0, 0, 40], [0, 30, 0]] == pytest.approx([500, 530, 580], abs=0.1)
     assert np.isnan(heights_m[:, 102:]).all()
 
@@ -222,7 +224,7 @@ def test_a_geotiffs_slope_is_found_on_the_map_and_nothing_beyond_it(tmp_path):
 def test_public_terrain_has_its_known_heights(shared):
     def near_m(name, latitude_deg, longitude_deg):
         path, frame = shared / "data/operator/terrain" / name, LocalFrame(latitude_deg, longitude_deg)
-        return read_heights(path, frame, np.array([-150.0, -150.0]), 30.0, (10, 10))
+        return read_heights(path, frame.crs, np.array([-150.0, -150.0]), 30.0, (10, 10))
 
     assert near_m("N44W072.hgt.gz", 44.2706, -71.3033).max() == pytest.approx(
         1917, abs=15

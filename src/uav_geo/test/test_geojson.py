@@ -10,7 +10,7 @@ import shapely
 from uav_core.errors import InputError
 from uav_geo.features import area_of, read_shapes
 from uav_geo.geodesy import LocalFrame
-from uav_geo.geojson import write_points
+from uav_geo.geojson import write_features
 
 # At the equator a hundredth of a degree is 1113.195 m east and 1105.743 m north.
 SQUARE_M2 = 1113.195 * 1105.743
@@ -173,8 +173,10 @@ def test_public_areas_are_as_large_on_the_map_as_on_the_ellipsoid(shared, name):
 
 def test_written_points_are_longitude_first_and_strict_json(tmp_path):
     path = tmp_path / "finds.geojson"
-    write_points(path, LocalFrame(0, 30), np.array([[1113.195, 0]]), [{"id": np.int64(3), "error_m": np.nan}])
+    write_features(
+        path, LocalFrame(0, 30), [(shapely.Point(1113.195, 0), {"id": np.int64(3), "error_m": np.nan})]
+    )
     point = {"type": "Point", "coordinates": [30.01, 0]}
     assert json.loads(path.read_text())["features"] == [feature(point, id=3, error_m=None)]
-    write_points(path, LocalFrame(0, 30), np.zeros((0, 2)), [])
+    write_features(path, LocalFrame(0, 30), [])
     assert json.loads(path.read_text()) == collection()

@@ -1,5 +1,6 @@
 """What every reader of a geographic file gives: single markers, lines and polygons, as yet unchecked."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pyproj
 
 MAX_NESTING = 16
+ToWrite = Sequence[tuple[Any, Mapping[str, Any]]]  # shapely geometries in metres, each with its properties
 
 
 class Role(StrEnum):

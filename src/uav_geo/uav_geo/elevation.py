@@ -12,7 +12,6 @@ from rasterio.warp import reproject
 
 from uav_core.errors import InputError
 from uav_core.textfile import read_bytes, stated_format
-from uav_geo.geodesy import LocalFrame
 from uav_geo.geotiff import north_up, warped
 
 HGT_SIDES, HGT_VOID = (1201, 3601), -32768
@@ -20,19 +19,17 @@ LOWEST_M, HIGHEST_M = -500, 9000  # beyond these, a value stands for no data
 
 
 def read_heights(
-    path: Path, frame: LocalFrame, corner_m: NDArray[np.float64], cell_m: float, shape: tuple[int, int]
+    path: Path, crs: str, corner_m: NDArray[np.float64], cell_m: float, shape: tuple[int, int]
 ) -> NDArray[np.float64]:
     """Metres at the middle of each cell [row north, column east]; NaN where the file has none."""
     if stated_format(path) != ".hgt":
-        heights_m = warped(path, frame, corner_m, cell_m, shape, Resampling.bilinear)
+        heights_m = warped(path, crs, corner_m, cell_m, shape, Resampling.bilinear)
         return np.where((heights_m >= LOWEST_M) & (heights_m <= HIGHEST_M), heights_m, np.nan)
     content = read_bytes(path, 2 * max(HGT_SIDES) ** 2)
-    side, corner = math.isqrt(len(content) // 2), re.search(r"([NS])(\d\d)([EW])(\d\d\d)", path.name.upper())
+    side = math.isqrt(len(content) // 2)
     if side not in HGT_SIDES or len(content) != 2 * side**2:
         raise InputError(f"{path}: not a whole SRTM tile of 1201 or 3601 heights a side. Copy it again.")
-    if corner is None:
-        raise InputError(f"{path}: only its name says where a tile is. Name it like N44W072.hgt.")
-    south, west = (int(corner[i + 1]) * (-1 if corner[i] in "SW" else 1) for i in (1, 3))
+    south, west = hgt_corner(path)
     step, heights_m = 1 / (side - 1), np.full(shape, np.nan)
     reproject(
         np.frombuffer(content, ">i2").reshape(side, side).astype(np.int16),
@@ -41,8 +38,16 @@ def read_heights(
         src_crs="EPSG:4326",
         src_nodata=HGT_VOID,
         dst_transform=north_up(corner_m, cell_m, shape),
-        dst_crs=frame.crs,
+        dst_crs=crs,
         dst_nodata=np.nan,
         resampling=Resampling.bilinear,
     )
     return heights_m[::-1]
+
+
+def hgt_corner(path: Path) -> tuple[int, int]:
+    """South and west."""
+    if not (corner := re.search(r"([NS])(\d\d)([EW])(\d\d\d)", path.name.upper())):
+        raise InputError(f"{path}: only its name says where a tile is. Name it like N44W072.hgt.")
+    south, west = (int(corner[i + 1]) * (-1 if corner[i] in "SW" else 1) for i in (1, 3))
+    return south, west

@@ -1,10 +1,13 @@
 """Between WGS84 degrees and the flat map, in metres east and north of an origin, that a mission uses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyproj
+import shapely
 from numpy.typing import ArrayLike, NDArray
 
 
@@ -42,6 +45,14 @@ class LocalFrame:
         """(latitude_deg, longitude_deg), for floats or for arrays of one shape."""
         longitude_deg, latitude_deg = self._projection.transform(east_m, north_m, direction="INVERSE")
         return latitude_deg, longitude_deg
+
+    def on_earth(self, shapes: Sequence[Any]) -> NDArray[np.object_]:
+        """Shapely geometries in metres, as longitude and latitude to about a centimetre."""
+
+        def to_degrees(points_m: NDArray[np.float64]) -> NDArray[np.float64]:
+            return np.column_stack(self.to_geodetic(points_m[:, 0], points_m[:, 1])[::-1]).round(7)
+
+        return np.asarray(shapely.transform(shapely.orient_polygons(np.array(shapes, object)), to_degrees))
 
     @property
     def crs(self) -> str:

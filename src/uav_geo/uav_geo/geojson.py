@@ -4,44 +4,26 @@ Places in messages are features, counted from 1, because most programs write the
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import pyproj
-import shapely
-from numpy.typing import NDArray
 
 from uav_core.errors import InputError
-from uav_geo.drawing import MAX_NESTING, Role, Shape
+from uav_geo.drawing import MAX_NESTING, Role, Shape, ToWrite
 from uav_geo.geodesy import LocalFrame
 
 KINDS = {"Point": "marker", "LineString": "line", "Polygon": "polygon"}
 
 
-def write_points(
-    path: Path, frame: LocalFrame, points_m: NDArray[np.float64], properties: Sequence[Mapping[str, Any]]
-) -> None:
-    """A Point for each of points_m (n, 2)."""
-    write_features(path, frame, shapely.points(np.reshape(points_m, (len(properties), 2))), properties)
-
-
-def write_features(
-    path: Path, frame: LocalFrame, shapes: Sequence[Any], properties: Sequence[Mapping[str, Any]]
-) -> None:
-    """Write a FeatureCollection, to about a centimetre, of shapely geometries in metres."""
-
-    def to_degrees(points_m: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.column_stack(frame.to_geodetic(points_m[:, 0], points_m[:, 1])[::-1]).round(7)
-
-    in_wgs84 = shapely.transform(shapely.orient_polygons(np.array(shapes, object)), to_degrees)
+def write_features(path: Path, frame: LocalFrame, shapes: ToWrite) -> None:
     features = [
         {"type": "Feature", "geometry": shape.__geo_interface__, "properties": values}
-        for shape, values in zip(in_wgs84, properties, strict=True)
+        for shape, (_, values) in zip(frame.on_earth([each for each, _ in shapes]), shapes, strict=True)
     ]
     # Unlike the json module, msgspec writes NaN as null, which every reader accepts.
     content = msgspec.json.encode({"type": "FeatureCollection", "features": features}, enc_hook=_from_numpy)

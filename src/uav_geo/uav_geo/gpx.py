@@ -1,19 +1,21 @@
-"""GPX files: their shapes, or their track points as a table like a CSV file's."""
+"""GPX files: their shapes, read and written; or their track points as a table like a CSV file's."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 from xml.parsers import expat
 
 import numpy as np
+import shapely
 
 from uav_core.errors import InputError
 from uav_core.tables import MAX_BYTES, MAX_CELL_CHARACTERS, Table
 from uav_core.textfile import read_bytes
-from uav_geo.drawing import Shape
-from uav_geo.xmlfile import titled
+from uav_geo.drawing import Shape, ToWrite
+from uav_geo.geodesy import LocalFrame
+from uav_geo.xmlfile import add_text, titled, write_xml
 
 _UNUSED = {"wpt": "waypoints", "rte": "routes"}
 
@@ -29,6 +31,30 @@ def gpx_shapes(root: Element) -> Iterator[Shape]:
                 [point.get("lon"), point.get("lat")] for point in line if point.tag in ("rtept", "trkpt")
             ]:
                 yield Shape("line", points, place, None, name)
+
+
+def write_gpx(path: Path, frame: LocalFrame, shapes: ToWrite) -> None:
+    """Points become waypoints. GPX has no polygons, so their outlines become tracks, as lines do."""
+    root = Element("gpx", version="1.1", creator="Covey", xmlns="http://www.topografix.com/GPX/1/1")
+    shapes = sorted(shapes, key=lambda each: each[0].geom_type != "Point")  # the order that GPX demands
+    for shape, (_, values) in zip(frame.on_earth([each for each, _ in shapes]), shapes, strict=True):
+        is_point = shape.geom_type == "Point"
+        element = (
+            SubElement(root, "wpt", _attributes(shape.x, shape.y)) if is_point else SubElement(root, "trk")
+        )
+        add_text(element, "name", values["title"])
+        add_text(
+            element, "desc", ", ".join(f"{key} {value}" for key, value in values.items() if key != "title")
+        )
+        for line in () if is_point else shapely.get_parts(shape.boundary if shape.area else shape):
+            segment = SubElement(element, "trkseg")
+            for position in line.coords:
+                SubElement(segment, "trkpt", _attributes(*position))
+    write_xml(path, root)
+
+
+def _attributes(longitude_deg: float, latitude_deg: float) -> dict[str, str]:
+    return {"lat": f"{latitude_deg:.7f}", "lon": f"{longitude_deg:.7f}"}
 
 
 def read_gpx(path: Path, notes: list[str]) -> Table:

@@ -1,4 +1,4 @@
-"""The placemarks of KML and KMZ files."""
+"""The placemarks of KML and KMZ files, read and written."""
 
 import io
 import lzma
@@ -8,12 +8,16 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement
+
+import shapely
 
 from uav_core.errors import InputError
 from uav_core.textfile import MEGABYTE
-from uav_geo.drawing import Shape, counted
-from uav_geo.xmlfile import titled
+from uav_geo.drawing import Shape, ToWrite, counted
+from uav_geo.geodesy import LocalFrame
+from uav_geo.xmlfile import add_text, titled, write_xml
 
 UNREAD = {"networklink": "network link", "groundoverlay": "ground overlay", "model": "3-D model"}
 
@@ -78,3 +82,37 @@ def _positions(geometry: Element) -> list[list[str]]:
     """Spaces part the positions, but Google Earth also forgives them beside a comma."""
     text = re.sub(r" ?, ?", ",", " ".join((geometry.findtext("coordinates") or "").split()))
     return [position.split(",") for position in text.split()]
+
+
+def write_kml(path: Path, frame: LocalFrame, shapes: ToWrite) -> None:
+    """A folder for each `kind` among their properties. Polygons are clear, so that the ground shows."""
+    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    document = SubElement(root, "Document")
+    add_text(SubElement(SubElement(document, "Style", id="clear"), "PolyStyle"), "color", "30ffffff")
+    add_text(SubElement(SubElement(document, "Style", id="gap"), "PolyStyle"), "color", "903ba5ed")
+    folders: dict[str, Element] = {}
+    for shape, (_, values) in zip(frame.on_earth([each for each, _ in shapes]), shapes, strict=True):
+        if (kind := values["kind"]) not in folders:
+            add_text(folders.setdefault(kind, SubElement(document, "Folder")), "name", kind)
+        placemark = SubElement(folders[kind], "Placemark")
+        add_text(placemark, "name", values["title"])
+        add_text(placemark, "styleUrl", "#gap" if values["title"] == "not searched" else "#clear")
+        data = SubElement(placemark, "ExtendedData")
+        for key, value in values.items():
+            if key != "title" and value is not None:
+                add_text(SubElement(data, "Data", name=key), "value", value)
+        parts = shapely.get_parts(shape)
+        parent = SubElement(placemark, "MultiGeometry") if len(parts) > 1 else placemark
+        for part in parts:
+            _add_geometry(SubElement(parent, part.geom_type), part)
+    write_xml(path, root)
+
+
+def _add_geometry(element: Element, shape: Any) -> None:
+    for number, ring in enumerate(shapely.get_rings(shape)):
+        _add_geometry(
+            SubElement(SubElement(element, "innerBoundaryIs" if number else "outerBoundaryIs"), "LinearRing"),
+            ring,
+        )
+    if shape.geom_type != "Polygon":
+        add_text(element, "coordinates", " ".join(f"{x:.7f},{y:.7f}" for x, y in shape.coords))

@@ -29,6 +29,19 @@ def parse_position(text: str) -> tuple[float, float]:
     return latitude_deg, longitude_deg
 
 
+def written(latitude_deg: float, longitude_deg: float) -> list[str]:
+    """In degrees, in degrees and minutes, and as MGRS."""
+    import mgrs
+
+    halves = []
+    for angle_deg, letters in ((latitude_deg, "NS"), (longitude_deg, "EW")):
+        whole, minutes = divmod(round(abs(angle_deg) * 60_000), 60_000)
+        halves.append(f"{letters[angle_deg < 0]}{whole} {minutes / 1000:06.3f}")
+    square = mgrs.MGRS().toMGRS(latitude_deg, longitude_deg)
+    grid = f"{square[:-12]} {square[-12:-10]} {square[-10:-5]} {square[-5:]}".strip()
+    return [f"{latitude_deg:.5f}, {longitude_deg:.5f}", " ".join(halves), grid]
+
+
 def _from_degrees(typed: str) -> tuple[float, float]:
     typed = re.sub(r"\d\.\d+E[-+]0\d\b", lambda match: f"{float(match[0]):.12f}", typed)  # a spreadsheet's
     # A comma between digits is a decimal one, unless it is all that parts the two halves.

@@ -1,10 +1,13 @@
 """A user's XML as a tree, with tags in lower case and without their prefixes. It opens no other file."""
 
-from xml.etree.ElementTree import Element, TreeBuilder
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, TreeBuilder, indent, tostring
 from xml.parsers import expat
 
 from uav_core.errors import InputError
 
+_BRACKETS = str.maketrans("<>", "‹›")
 MAX_DEPTH = 64
 MAX_ELEMENTS = 2_000_000
 
@@ -48,6 +51,18 @@ def titled(element: Element) -> tuple[str, dict[str, str]]:
     """Its place with its name, and its name as a property."""
     name = (element.findtext("name") or "").strip()
     return element.attrib["place"] + (f" ({name[:40]!r})" if name else ""), {"name": name}
+
+
+def write_xml(path: Path, root: Element) -> None:
+    indent(root)
+    path.write_bytes(tostring(root, "utf-8", xml_declaration=True) + b"\n")
+
+
+def add_text(parent: Element, tag: str, value: object) -> None:
+    """Map viewers show this text as HTML once it is unescaped, so it keeps no angle brackets."""
+    SubElement(parent, tag).text = re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", str(value)).translate(
+        _BRACKETS
+    )
 
 
 def _plain(tag: str) -> str:

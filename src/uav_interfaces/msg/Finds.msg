@@ -5,3 +5,5 @@ int64[] found_ns
 int64[] seen_ns
 float64[] position_m  # n x 2; at seen_ns
 float64[] sigma_m
+int64[] ruling  # Judgement's
+int64[] looks  # further orbits asked for

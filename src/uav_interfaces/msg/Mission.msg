@@ -62,3 +62,4 @@ string layers  # of the environment model, one a line
 int64 next_task  # set by mission control: the first task number not yet used
 string follow  # the follow task's controllers as JSON; empty for the defaults
 float64 follow_dwell_s  # set by mission control: between switches, or 0 if they may be blended
+bool standby  # the aircraft read it back, and stay on the ground

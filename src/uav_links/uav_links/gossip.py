@@ -58,7 +58,7 @@ class Queued(NamedTuple):
 class Gossip:
     def __init__(self, author: int, boot: int, budget_bytes_per_s: float, kinds: Mapping[int, Urgency]):
         self.author, self.boot = author, boot
-        self._budget, self._kinds = budget_bytes_per_s, kinds
+        self.budget_bytes_per_s, self._kinds = budget_bytes_per_s, kinds
         self._ledgers: dict[Stream, Ledger] = {}
         self._by_author: dict[int, list[Ledger]] = {}
         self._queue: dict[Address, Queued] = {}
@@ -110,7 +110,8 @@ class Gossip:
     def speak(self, beacons: bytes, relayed_beacons: bytes, now_ns: int, copy: bytes = b"") -> Packet | None:
         """The next packet. Our own beacon and copy have first call on the budget."""
         elapsed_s = (now_ns - (now_ns if self._refilled_ns is None else self._refilled_ns)) * 1e-9
-        self._tokens = min(self._tokens + REFILL_SHARE * self._budget * elapsed_s, self._budget)
+        budget = self.budget_bytes_per_s
+        self._tokens = min(self._tokens + REFILL_SHARE * budget * elapsed_s, budget)
         self._refilled_ns = now_ns
         room = min(self._tokens, MAX_PACKET_BYTES) - 4  # a longer list or version takes more bytes to write
         ours = self.ledger(self.author, self.boot, Lane.URGENT)

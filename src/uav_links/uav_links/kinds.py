@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from uav_core import topics
 from uav_core.component import Topic
-from uav_core.messages import Coverage, Report, Tracks
+from uav_core.messages import Coverage, Tracks
 from uav_links.gossip import Urgency
 from uav_links.ledger import Ledger
 from uav_links.packet import Lane, Record
@@ -19,7 +19,7 @@ from uav_links.payloads import ROWS, Kind, pack_rows, unpack_rows
 from uav_links.track_sharing import TrackSharing
 
 Changes = Iterable[tuple[int, bytes]]  # keys with their payloads; an empty payload deletes
-MAX_PARTS = 256  # of a report
+MAX_PARTS = 256  # of a message that stands beside others
 
 
 class Rows:
@@ -87,23 +87,24 @@ class Whole(Rows):
         return [message]
 
 
-class Reports(Whole):
-    """Whole messages that stand side by side, each under its own id, whichever boot told them."""
+class SideBySide(Whole):
+    """Whole messages that each stand under their own value of one field, whichever boot told them."""
 
-    def __init__(self, kind: Kind, heard: Topic[Any]) -> None:
+    def __init__(self, field: str, kind: Kind, heard: Topic[Any]) -> None:
         super().__init__(kind, heard)
-        self._slots: dict[int, int] = {}
+        self._field = field
+        self._slots: dict[object, int] = {}
 
-    def changes(self, message: Report) -> Changes:
-        slot = self._slots.setdefault(message.id, len(self._slots))
+    def changes(self, message: Any) -> Changes:
+        slot = self._slots.setdefault(getattr(message, self._field), len(self._slots))
         return enumerate(split_message(message), slot * MAX_PARTS)
 
     def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
-        reports = []
+        messages = []
         for first in sorted({record.key - record.key % MAX_PARTS for record in news}):
             records = takewhile(bool, (ledger.get(self._kind, first + part) for part in range(MAX_PARTS)))
-            reports.append(join_message(Report, [record.payload for record in records if record]))
-        return [report for report in reports if report]
+            messages.append(join_message(self._heard.type, [record.payload for record in records if record]))
+        return [message for message in messages if message]
 
 
 class Shared(NamedTuple):
@@ -112,8 +113,10 @@ class Shared(NamedTuple):
     form: Callable[[Kind, Topic[Any]], Rows]
     urgency: Urgency
     echo: bool = False  # its author publishes it as heard too
+    for_ground: bool = False  # aircraft only relay it
 
 
+BY_ID, BY_PROCESS, BY_SUBJECT = (partial(SideBySide, field) for field in ("id", "process", "subject"))
 URGENT, BULK = partial(Urgency, Lane.URGENT), partial(Urgency, Lane.BULK)
 SHARED = {
     # Negative patience overtakes whatever is already late, such as the parts of a long mission.
@@ -123,7 +126,13 @@ SHARED = {
     Kind.LINEUP: Shared(topics.LINEUP, topics.PEER_LINEUP, Whole, URGENT(-300, repeats=5)),
     Kind.BIDS: Shared(topics.BIDS, topics.PEER_BIDS, Whole, URGENT(0.5)),
     Kind.MISSION: Shared(topics.ORDERED_MISSION, topics.MISSION, Whole, URGENT(1), True),
-    Kind.REPORT: Shared(topics.TOLD_REPORT, topics.REPORT, Reports, URGENT(2), True),
+    Kind.REPORT: Shared(topics.TOLD_REPORT, topics.REPORT, BY_ID, URGENT(2), True),
+    Kind.RULING: Shared(topics.TOLD_RULINGS, topics.RULINGS, Rows, URGENT(0), True),
+    Kind.CONTROLS: Shared(topics.ORDERED_CONTROLS, topics.CONTROLS, Whole, URGENT(2), True),
+    Kind.READINESS: Shared(topics.READINESS, topics.PEER_READINESS, Whole, URGENT(1), for_ground=True),
+    Kind.GAZE: Shared(topics.GAZE, topics.PEER_GAZE, Rows, BULK(2), for_ground=True),
+    Kind.HEALTH: Shared(topics.HEALTH, topics.PEER_HEALTH, BY_PROCESS, BULK(3), for_ground=True),
+    Kind.BULLETIN: Shared(topics.BULLETIN, topics.PEER_BULLETIN, BY_SUBJECT, BULK(3), for_ground=True),
     # Intentions are of no use late, and are not worth a repair.
     Kind.LOOKS: Shared(topics.LOOKS, topics.PEER_LOOKS, Whole, BULK(-600)),
     Kind.LOOK_REQUEST: Shared(topics.LOOK_REQUEST, topics.PEER_LOOK_REQUEST, Whole, BULK(-600)),

@@ -11,7 +11,7 @@ from pydantic import Field
 from uav_core import topics
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
-from uav_core.identity import Identity
+from uav_core.identity import GROUND_ID, Identity
 from uav_core.messages import (
     NO_TASK,
     Alarm,
@@ -77,6 +77,11 @@ class Link(Component[LinkParams]):
         self._neighbours: Neighbours | None = None
         self._formation: FormationState | None = None
         self._sent = self._received = self._status_due_ns = 0
+        self._twin = False
+
+    def retune(self, params: LinkParams) -> None:
+        super().retune(params)
+        self._gossip.budget_bytes_per_s = params.budget_bytes_per_s
 
     @on(topics.POSE)
     def on_pose(self, pose: Pose, now_ns: int) -> None:
@@ -111,6 +116,7 @@ class Link(Component[LinkParams]):
                 self._seal.dropped[Drop.MALFORMED] += 1
                 continue
             self._received += 1
+            self._twin |= packet.sender == self._id and packet.boot >= self._gossip.boot
             moved |= self._beacons.hear(packet.beacons, now_ns)
             copied |= self._copies.hear(packet.copy, now_ns)
             for record in self._gossip.hear(packet, now_ns):
@@ -122,6 +128,8 @@ class Link(Component[LinkParams]):
             self.publish(topics.PEER_COPIES, unpack_copies(self._copies.rows(), now_ns))
         for (author, boot, kind), records in news.items():
             shared = SHARED[Kind(kind)]
+            if shared.for_ground and self._id != GROUND_ID:
+                continue
             ledger = self._gossip.ledger(author, boot, shared.urgency.lane)
             for message in self._forms[kind].read(ledger, records, now_ns):
                 self.publish(shared.heard, message)
@@ -137,7 +145,10 @@ class Link(Component[LinkParams]):
         if now_ns >= self._status_due_ns:
             self._status_due_ns = now_ns + STATUS_PERIOD_NS
             dropped = {drop.value: self._seal.dropped[drop] for drop in Drop}
-            self.publish(topics.LINK_STATUS, LinkStatus(self._sent, self._received, **dropped))
+            self.publish(
+                topics.LINK_STATUS, LinkStatus(self._sent, self._received, twin=self._twin, **dropped)
+            )
+            self._twin = False
 
     def _own_beacon(self, now_ns: int) -> bytes:
         pose, goal, safety = self._pose, self._goal, self._safety

@@ -13,10 +13,12 @@ from uav_core.messages import (
     Copies,
     Coverage,
     FormationState,
+    Gaze,
     Goal,
     Neighbours,
     Pose,
     Progress,
+    Rulings,
     SafetyStatus,
     Sightings,
     Tallies,
@@ -38,6 +40,12 @@ class Kind(IntEnum):
     REPORT = 10
     TALLY = 11
     LINEUP = 12
+    RULING = 13
+    CONTROLS = 14
+    HEALTH = 15
+    BULLETIN = 16
+    READINESS = 17
+    GAZE = 18
 
 
 # Times are the low 32 bits of a count of milliseconds, so they must lie within 24 days of the reader's.
@@ -73,12 +81,20 @@ ROWS = {
         ("survey", "<u4"), ("section", "<u2"), ("observed_s", "<f4"), ("vehicles", "<f4", 2),
         ("present_s", "<f4", 2), ("travelled_m", "<f4", 2),
     ]),
+    Kind.RULING: np.dtype([
+        ("made_ns", "<u4"), ("find", "<i8"), ("ruling", "u1"), ("looks", "u1"), ("position_m", "<f4", 2),
+    ]),
+    Kind.GAZE: np.dtype([
+        ("stamp_ns", "<u4"), ("camera_m", "<f4", 3), ("q_map_camera", "<f2", 4), ("zoom", "<f2"),
+    ]),
 }  # fmt: skip
 MESSAGES: dict[Kind, Any] = {
     Kind.SIGHTING: Sightings,
     Kind.PROGRESS: Progress,
     Kind.COVERAGE: Coverage,
     Kind.TALLY: Tallies,
+    Kind.RULING: Rulings,
+    Kind.GAZE: Gaze,
 }
 _LOWER = np.tril_indices(4)
 _HALF_MAX = 60_000.0
@@ -126,7 +142,7 @@ def unpack_copies(copies: Sequence[bytes], now_ns: int) -> Copies:
     return Copies(**_columns(copies, COPY, now_ns))
 
 
-def pack_rows(kind: Kind, message: Sightings | Progress | Coverage | Tallies) -> list[bytes]:
+def pack_rows(kind: Kind, message: Any) -> list[bytes]:
     columns = {name: getattr(message, name) for name in ROWS[kind].names or ()}
     if kind == Kind.COVERAGE:  # two cells a byte
         pairs = np.minimum(columns["effort"], 15).reshape(-1, 32, 2)

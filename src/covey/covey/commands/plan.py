@@ -29,13 +29,13 @@ def plan(
     ] = None,
 ) -> None:
     """Share an area or a route among aircraft, and write a QGroundControl plan for each."""
-    from covey.results.flight_plans import write_flight_plans
+    from covey.results.flight_plans import shares_levels, write_flight_plans
     from mission_control.sorties import plan_sorties
     from mission_control.tasks import distances_m
 
     loaded = _load(file, [*LOOKING_DOWN, *[f"fleet.count={aircraft}"] * bool(aircraft), *(overrides or ())])
     mission, scenario, notes = loaded.mission, loaded.scenario, list(loaded.notes)
-    if (mission.levels_m != mission.return_levels_m).any():
+    if shares_levels(mission):
         raise InputError(
             f"{len(mission.aircraft)} aircraft would share heights, with nothing to keep them apart. "
             "Plan for fewer, or raise the ceiling, as in --set mission.ceiling_m=200."
@@ -49,7 +49,8 @@ def plan(
     sorties = plan_sorties(mission, scenario.fleet.airframe, notes)
     if not sorties:
         raise InputError(*notes, f"{file}: nothing in it can be flown from a flight plan.")
-    names = write_flight_plans(loaded, sorties, notes, out)
+    world = loaded.world
+    names = write_flight_plans(mission, world.origin, world.airframe, sorties, notes, out, loaded.input_files)
     for note in notes:
         say(f"Note: {note}")
     for name, (member, _, route_m, duration_s) in zip(names, sorties, strict=True):

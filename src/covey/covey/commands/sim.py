@@ -1,7 +1,9 @@
 """`covey sim`."""
 
+import math
 import signal
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +20,8 @@ def sim(
         Path | None, typer.Option(help="For the results. By default, a new folder in runs/.")
     ] = None,
     ros: Annotated[bool, typer.Option("--ros", help="Run as ROS 2 nodes instead of in one process.")] = False,
+    console: Annotated[bool, typer.Option("--console", help="Watch and command it in a browser.")] = False,
+    speed: Annotated[float | None, typer.Option(hidden=True)] = None,
     world_only: Annotated[bool, typer.Option("--world-only", hidden=True)] = False,
 ) -> None:
     """Fly a scenario in the embedded simulator."""
@@ -25,9 +29,11 @@ def sim(
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.stderr.isatty() and not world_only:
         print("Preparing. The first run compiles kernels, for up to a minute.", file=sys.stderr)
+    from covey.commands.console import attending
     from covey.commands.sim_display import progress_display, show_summary
     from covey.results.folder import run_folder
     from covey.runners.processes import simulation_processes
+    from covey.runners.simulation import Attendance
     from covey.runners.supervisor import require_ros, supervise
     from covey.scenario.loading import load_plan
     from uav_core.errors import RunError
@@ -36,14 +42,20 @@ def sim(
     if ros:
         require_ros()
     out = run_folder(plan, out)
-    if ros:
-        raise typer.Exit(supervise(simulation_processes(plan, scenario, overrides or [], out)))
-    if world_only:
-        from covey.runners.ros_world import run_world as run
-    else:
-        from covey.runners.lockstep import run_lockstep as run
-    with progress_display(plan) as on_progress:
-        summary = run(plan, out, on_progress)
-    show_summary(summary, out)
-    if summary.failure:
-        raise RunError(summary.failure)
+    if console and speed is None:
+        speed = 1.0 if sys.stdout.isatty() else math.inf
+    with attending(out) if console else nullcontext():
+        if ros:
+            options = [f"--speed={speed}"] * console
+            if status := supervise(simulation_processes(plan, scenario, overrides or [], out, options)):
+                raise typer.Exit(status)
+            return
+        if world_only:
+            from covey.runners.ros_world import run_world as run
+        else:
+            from covey.runners.lockstep import run_lockstep as run
+        with progress_display(plan) as on_progress:
+            summary = run(plan, out, on_progress, None if speed is None else Attendance(speed, scripted=True))
+        show_summary(summary, out)
+        if summary.failure:
+            raise RunError(summary.failure)

@@ -1,5 +1,7 @@
 """flight.mcap: every logged topic as CDR, in the `ros2` profile that Foxglove and `ros2 bag` read."""
 
+import os
+import time
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -13,9 +15,10 @@ from rosbags.typesys.store import Typestore
 import uav_core
 from covey.scenario.loading import Plan
 from uav_core.columns import flatten
-from uav_core.component import Topic
+from uav_core.component import Topic, to_ns
 
 FORMAT_VERSION = 1
+FLUSH_S = 1.0  # so that a power cut loses little more
 CHUNK_BYTES = 256 * 1024
 MSG_FOLDER = Path(uav_core.__file__).parent / "msg"
 
@@ -24,13 +27,23 @@ MSG_FOLDER = Path(uav_core.__file__).parent / "msg"
 def _definition(message_name: str) -> tuple[str, str, Typestore]:
     """A message's ROS type name, its `.msg` text, and a store that serialises it."""
     name, text = f"uav_interfaces/msg/{message_name}", (MSG_FOLDER / f"{message_name}.msg").read_text("utf-8")
+    return name, text, store_of(name, text)
+
+
+@cache
+def store_of(name: str, text: str) -> Typestore:
     store = get_typestore(Stores.EMPTY)
     store.register(get_types_from_msg(text, name))
-    return name, text, store
+    return store
+
+
+def serialised(message: Any) -> bytes:
+    name, _, store = _definition(type(message).__name__)
+    return bytes(store.serialize_cdr(SimpleNamespace(**flatten(message)), name))
 
 
 class FlightLog:
-    def __init__(self, path: Path, plan: Plan) -> None:
+    def __init__(self, path: Path, plan: Plan, runner: str) -> None:
         self._file = path.open("wb")
         self._writer = Writer(self._file, chunk_size=CHUNK_BYTES)
         self._writer.start(profile="ros2", library=f"covey {version('covey')}")
@@ -39,6 +52,7 @@ class FlightLog:
             {
                 "format_version": str(FORMAT_VERSION),
                 "name": plan.name,
+                "runner": runner,
                 "seed": str(plan.world.seed),
                 "origin": plan.world.origin.model_dump_json(),
                 "scenario": plan.scenario.model_dump_json(),
@@ -46,17 +60,26 @@ class FlightLog:
         )
         self._schemas: dict[type, int] = {}
         self._channels: dict[tuple[str, Topic[Any]], int] = {}
+        self._flush_due_ns, self._sync_due_s = 0, 0.0
 
     def write(self, namespace: str, topic: Topic[Any], message: Any, now_ns: int) -> None:
         channel = self._channels.get((namespace, topic)) or self._add_channel(namespace, topic)
-        name, _, store = _definition(topic.type.__name__)
-        data = store.serialize_cdr(SimpleNamespace(**flatten(message)), name)
-        self._writer.add_message(channel, now_ns, bytes(data), now_ns)
+        if now_ns >= self._flush_due_ns:
+            self._flush(now_ns)
+        self._writer.add_message(channel, now_ns, serialised(message), now_ns)
 
     def close(self) -> None:
         if not self._file.closed:
             self._writer.finish()
             self._file.close()
+
+    def _flush(self, now_ns: int) -> None:
+        """A simulation runs faster than the clock, and need not wait for the disk any more often."""
+        self._flush_due_ns = now_ns + to_ns(FLUSH_S)
+        self._writer.flush()
+        if time.monotonic() >= self._sync_due_s:
+            self._sync_due_s = time.monotonic() + FLUSH_S / 2
+            os.fsync(self._file.fileno())
 
     def _add_channel(self, namespace: str, topic: Topic[Any]) -> int:
         if topic.type not in self._schemas:

@@ -10,7 +10,7 @@ from uav_core.errors import InputError
 FILES = (
     "flight.mcap", "report.html", "summary.json", "finds.geojson",
     "aircraft.csv", "truth.csv", "tracks.csv", "params.yaml",
-    "search.geojson", "traffic.csv", "events.csv",
+    "search.geojson", "traffic.csv", "events.csv", "verdicts.json",
 )  # fmt: skip
 
 
@@ -26,6 +26,7 @@ def run_folder(plan: Plan, out: Path | None) -> Path:
     try:
         out.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=out).close()
+        (out / "verdicts.json").unlink(missing_ok=True)  # they are of the run that this one replaces
     except OSError as error:
         raise InputError(f"--out {out}: {error.strerror}. Choose a folder that you can write to.") from None
     return out

@@ -8,11 +8,12 @@ from typing import Any
 
 from covey.results.scores import Summary
 from covey.runners.parameters import build_components, machines_of
-from covey.runners.simulation import OnProgress, Simulation
+from covey.runners.simulation import Attendance, OnProgress, Simulation
 from covey.scenario.loading import Plan
-from uav_core.component import Component, Handler, Schedule, Service, Topic, restarted
+from uav_core.component import Component, Schedule, Service, Topic, restarted
 from uav_core.identity import GROUND_ID
 from uav_core.messages import Restart
+from uav_core.steward import attend
 
 # Enough to fly a mission, without cameras or tracks.
 FLYING_NODES = (
@@ -31,10 +32,11 @@ class Machine:
 
     def start(self, components: list[Component[Any]]) -> None:
         self.components, self._schedule = components, Schedule(components)
-        self._subscribers: dict[Topic[Any], list[tuple[Component[Any], Handler[Any, None]]]] = {}
+        self._subscribers: dict[Topic[Any], list[Component[Any]]] = {}
         for component in components:
-            for topic, handler in component.inputs.items():
-                self._subscribers.setdefault(topic, []).append((component, handler))
+            for topic in component.inputs:
+                self._subscribers.setdefault(topic, []).append(component)
+        attend(components)
         self._queue: deque[tuple[Topic[Any], Any]] = deque()
 
     def deliver[M](self, topic: Topic[M], message: M, now_ns: int) -> None:
@@ -45,7 +47,7 @@ class Machine:
 
     def tick(self, now_ns: int) -> None:
         for component in self._schedule.due(now_ns):
-            component.tick(now_ns)
+            component.run_tick(now_ns)
             self._collect(component)
             self._drain(now_ns)
 
@@ -59,8 +61,8 @@ class Machine:
     def _drain(self, now_ns: int) -> None:
         while self._queue:
             topic, message = self._queue.popleft()
-            for component, handler in self._subscribers.get(topic, ()):
-                handler(component, message, now_ns)
+            for component in self._subscribers.get(topic, ()):
+                component.run_handler(topic, message, now_ns)
                 self._collect(component)
 
     def _collect(self, component: Component[Any]) -> None:
@@ -78,9 +80,10 @@ class Lockstep:
         out: Path | None = None,
         on_progress: OnProgress | None = None,
         nodes: Collection[str] = (),
+        attendance: Attendance | None = None,
     ) -> None:
         self.machines = {each: Machine(build_components(plan, each, nodes)) for each in machines_of(plan)}
-        self.simulation = Simulation(plan, out, on_progress)
+        self.simulation = Simulation(plan, out, on_progress, attendance)
         for machine_id, machine in self.machines.items():
             machine.tap = partial(self.simulation.hear, machine_id)
 
@@ -90,9 +93,7 @@ class Lockstep:
             machines[machine_id].deliver(topic, message, simulation.now_ns)
         for machine in machines.values():
             machine.tick(simulation.now_ns)
-        simulation.operator.act(
-            partial(machines[GROUND_ID].call, now_ns=simulation.now_ns), simulation.now_ns
-        )
+        simulation.operate(partial(machines[GROUND_ID].call, now_ns=simulation.now_ns))
 
     def run(self) -> Summary:
         while self.simulation.running:
@@ -100,7 +101,9 @@ class Lockstep:
         return self.simulation.finish()
 
 
-def run_lockstep(plan: Plan, out: Path, on_progress: OnProgress | None = None) -> Summary:
-    lockstep = Lockstep(plan, out, on_progress)
+def run_lockstep(
+    plan: Plan, out: Path, on_progress: OnProgress | None = None, attendance: Attendance | None = None
+) -> Summary:
+    lockstep = Lockstep(plan, out, on_progress, attendance=attendance)
     with lockstep.simulation.recording():
         return lockstep.run()

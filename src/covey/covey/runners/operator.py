@@ -16,7 +16,7 @@ from uav_core.messages import Action, Alert, Claim, OperatorCommand, Reading, Re
 
 SUBMIT_PERIOD_NS = to_ns(1.0)
 FIRST_MAP_NS = to_ns(2.5)  # after the mission, by when the report desk has a belief
-# Calls the ground station. None means that the answer has yet to come: ask again.
+# Calls the ground station. None means that the run is failing.
 Call = Callable[[Service[Any, Any], Any], Any]
 
 
@@ -29,8 +29,9 @@ class Errand(NamedTuple):
 
 
 class Operator:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, launches: bool = True) -> None:
         self._plan, self._submit_due_ns = plan, SUBMIT_PERIOD_NS
+        self._launches, self._gave_way = launches, False
         self.verdict = Verdict(False, "mission control did not answer.")
         self.refusals: list[Alert] = []
         self._report_ids: dict[int, int] = {}
@@ -41,10 +42,16 @@ class Operator:
         self._errands = heapq.merge(teams, scripted, relayed, key=_when)
         self._errand = next(self._errands, None)
 
+    def give_way(self, now_ns: int) -> None:
+        """The console has launched or changed the mission. A scripted change would now undo its keep-outs."""
+        self._gave_way = self.verdict.accepted
+        if not self.verdict.accepted:
+            self.verdict, self._submit_due_ns = Verdict(True, ""), now_ns + SUBMIT_PERIOD_NS
+
     def act(self, call: Call, now_ns: int) -> None:
         """The mission is offered each second, until the whole fleet is heard and ready."""
         if not self.verdict.accepted:
-            if now_ns >= self._submit_due_ns:
+            if self._launches and now_ns >= self._submit_due_ns:
                 self._submit_due_ns = now_ns + SUBMIT_PERIOD_NS
                 self.verdict = call(topics.SUBMIT_MISSION, self._plan.mission) or self.verdict
             return
@@ -54,7 +61,9 @@ class Operator:
             request = errand.request
             if errand.what == "withdraw":
                 request = Report(withdrawn=True, id=self._report_ids.get(request, 0))
-            if (answer := call(errand.service, request)) is None:
+            if errand.what == "change" and self._gave_way:
+                answer = Verdict(False, "the console has changed the mission.")
+            elif (answer := call(errand.service, request)) is None:
                 return
             self._errand = next(self._errands, None)
             if isinstance(answer, Reading):

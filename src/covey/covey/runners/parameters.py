@@ -4,9 +4,11 @@ from collections.abc import Collection
 from typing import Any
 
 from covey.scenario.loading import Plan
+from covey.scenario.schema import Scenario
 from covey.wiring import components_in, processes_of
 from uav_core.component import Component
 from uav_core.config import Settings
+from uav_core.equipment import Origin
 from uav_core.identity import GROUND_ID, Identity
 
 LOCKSTEP_KEY = "simulated-fleet-key"  # no secret: the packets never leave the process, and a seed must repeat
@@ -16,12 +18,13 @@ def machines_of(plan: Plan) -> list[int]:
     return [*plan.world.aircraft, GROUND_ID]
 
 
-def parameters_of(plan: Plan, machine: int, key: str = LOCKSTEP_KEY) -> dict[type[Component[Any]], Settings]:
+def parameters_of(
+    scenario: Scenario, origin: Origin, machine: int, key: str = LOCKSTEP_KEY
+) -> dict[type[Component[Any]], Settings]:
     """A parameter has one meaning throughout the stack, so each component takes those that it declares."""
-    scenario = plan.scenario
     values = {
         "identity": Identity(id=machine),
-        "origin": plan.world.origin,
+        "origin": origin,
         "airframe": scenario.fleet.airframe,
         "camera": scenario.fleet.camera,
         "navigation": scenario.fleet.navigation,
@@ -42,6 +45,6 @@ def parameters_of(plan: Plan, machine: int, key: str = LOCKSTEP_KEY) -> dict[typ
 def build_components(plan: Plan, machine: int, nodes: Collection[str] = ()) -> list[Component[Any]]:
     return [
         kind(params)
-        for kind, params in parameters_of(plan, machine).items()
+        for kind, params in parameters_of(plan.scenario, plan.world.origin, machine).items()
         if not nodes or kind.name in nodes
     ]

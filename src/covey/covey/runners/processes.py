@@ -37,7 +37,9 @@ def machine_processes(
     return [Process(f"{namespace}_{name}", [*run, name, *options]) for name in processes]
 
 
-def simulation_processes(plan: Plan, scenario: str, overrides: Sequence[str], out: Path) -> list[Process]:
+def simulation_processes(
+    plan: Plan, scenario: str, overrides: Sequence[str], out: Path, options: Sequence[str] = ()
+) -> list[Process]:
     """The world first, then the fleet. Also writes the fleet's params.yaml in `out`."""
     machines = machines_of(plan)
     if len(plan.world.aircraft) > MAX_ROS_AIRCRAFT:
@@ -48,7 +50,7 @@ def simulation_processes(plan: Plan, scenario: str, overrides: Sequence[str], ou
     parameters = {
         f"/{namespace_of(machine)}/{kind.name}": {"ros__parameters": params.model_dump()}
         for machine in machines
-        for kind, params in parameters_of(plan, machine, key).items()
+        for kind, params in parameters_of(plan.scenario, plan.world.origin, machine, key).items()
     }
     params_file = out / "params.yaml"
     params_file.unlink(missing_ok=True)
@@ -56,7 +58,7 @@ def simulation_processes(plan: Plan, scenario: str, overrides: Sequence[str], ou
     params_file.write_text(yaml.safe_dump(parameters, sort_keys=False), "utf-8")
     build_components(plan, machines[0])  # fills numba's cache once, rather than in every process
     world = [sys.executable, "-m", "covey", "sim", "--world-only"]
-    world += [f"--seed={plan.world.seed}", f"--out={out}"]
+    world += [f"--seed={plan.world.seed}", f"--out={out}", *options]
     world += [*(f"--set={override}" for override in overrides), "--", scenario]
     fleet = [machine_processes(namespace_of(m), processes_of(m), str(params_file), True) for m in machines]
     return [Process("world", world), *(process for each in fleet for process in each)]

@@ -15,7 +15,7 @@ from rosgraph_msgs.msg import Clock
 
 from covey.results.scores import Summary
 from covey.runners.parameters import machines_of
-from covey.runners.simulation import OnProgress, Simulation
+from covey.runners.simulation import Attendance, OnProgress, Simulation
 from covey.scenario.loading import Plan
 from covey.wiring import components_in, namespace_of, processes_of
 from uav_core import topics
@@ -59,9 +59,8 @@ class RosWorld:
             service: self._node.create_client(
                 ports.service_type(service), f"/{namespace_of(GROUND_ID)}/{service.name}"
             )
-            for service in (topics.SUBMIT_MISSION, topics.SEND_COMMAND, topics.SUBMIT_REPORT)
+            for service in topics.SERVICES
         }
-        self._call: Any = None
 
     @property
     def fleet_cpu_s(self) -> float:
@@ -73,11 +72,13 @@ class RosWorld:
         while simulation.running:
             for machine, topic, message in simulation.advance():
                 self._drivers[machine, topic].publish(ports.to_ros(message))
-            seconds, nanoseconds = divmod(simulation.now_ns, 10**9)
-            announce = partial(self._clock.publish, Clock(clock=Time(sec=seconds, nanosec=nanoseconds)))
-            self._wait(lambda: not self._behind(), STEP_PATIENCE_S, announce)
+            self._wait(lambda: not self._behind(), STEP_PATIENCE_S, self._announce)
             ports.handle_waiting(self._executor)
-            simulation.operator.act(self._ask, simulation.now_ns)
+            simulation.operate(self._ask)
+
+    def _announce(self) -> None:
+        seconds, nanoseconds = divmod(self._simulation.now_ns, 10**9)
+        self._clock.publish(Clock(clock=Time(sec=seconds, nanosec=nanoseconds)))
 
     def _on_ack(self, ack: StepAck) -> None:
         if ack.process in self._acks:
@@ -108,21 +109,24 @@ class RosWorld:
             self._clock_executor.spin_once(REPEAT_S)
 
     def _ask[R](self, service: Service[Any, R], message: Any) -> R | None:
-        """The answer to our last call, if it has come; otherwise call, unless one is under way."""
-        if self._call is None:
-            request = ports.service_type(service).Request
-            self._call = self._clients[service].call_async(request(request=ports.to_ros(message)))
-        if not self._call.done():
-            return None
-        answered, self._call = self._call, None
-        return unflatten(service.reply, answered.result().reply)
+        request = ports.service_type(service).Request(request=ports.to_ros(message))
+        call = self._clients[service].call_async(request)
+
+        def answered() -> bool:
+            ports.handle_waiting(self._executor)
+            return bool(call.done())
+
+        self._wait(answered, STEP_PATIENCE_S, self._announce)
+        return unflatten(service.reply, call.result().reply) if call.done() else None
 
 
-def run_world(plan: Plan, out: Path, on_progress: OnProgress | None = None) -> Summary:
+def run_world(
+    plan: Plan, out: Path, on_progress: OnProgress | None = None, attendance: Attendance | None = None
+) -> Summary:
     """Be the world of a fleet whose processes someone else starts."""
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
-        simulation = Simulation(plan, out, on_progress)
+        simulation = Simulation(plan, out, on_progress, attendance, "ros")
         with simulation.recording():
             world = RosWorld(simulation)
             world.run()

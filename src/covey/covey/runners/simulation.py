@@ -4,23 +4,27 @@ Both runners drive this, so they differ only in how messages reach the component
 """
 
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from covey.console.picture import Briefing
 from covey.results.flight_log import FlightLog
 from covey.results.history import History
 from covey.results.outputs import write_outputs
 from covey.results.scores import Scores, Summary
-from covey.runners.operator import Operator
+from covey.runners.gateway import Gateway
+from covey.runners.operator import Call, Operator
 from covey.scenario.loading import Plan
 from covey.scenario.work import FAULTS
 from covey.wiring import namespace_of
 from covey_sim.world import Delivery, World
 from uav_core import topics
-from uav_core.component import Topic, to_ns
+from uav_core.component import Service, Topic, to_ns
+from uav_core.identity import GROUND_ID
 
 SUBMIT_PATIENCE_NS = to_ns(120.0)
 SETTLE_NS = to_ns(10.0)  # after the last landing, for the last news to reach the ground
@@ -29,16 +33,38 @@ PROGRESS_PERIOD_NS = to_ns(2.0)
 OnProgress = Callable[[float, History], None]
 
 
+class Attendance(NamedTuple):
+    """A console joins the run."""
+
+    speed: float
+    scripted: bool  # otherwise only the console launches the mission and ends the run
+
+
 class Simulation:
-    def __init__(self, plan: Plan, out: Path | None, on_progress: OnProgress | None = None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        out: Path | None,
+        on_progress: OnProgress | None = None,
+        attendance: Attendance | None = None,
+        runner: str = "lockstep",
+    ) -> None:
         """With no `out`, nothing is logged or written."""
         self.plan, self._out, self._on_progress = plan, out, on_progress
         self.world = World(plan.world)
         self.history = History(plan)
         self.failure: str | None = None
-        self._log = FlightLog(out / "flight.mcap", plan) if out else None
+        self._log = FlightLog(out / "flight.mcap", plan, runner) if out else None
         self._end_ns = to_ns(plan.scenario.duration_s)
-        self.operator = Operator(plan)
+        self._scripted = not attendance or attendance.scripted
+        self.operator = Operator(plan, launches=self._scripted)
+        self._interrupted, self._unlogged = threading.Event(), set[int]()
+        self._gateway: Gateway | None = None
+        if attendance and out:
+            world = plan.world
+            equipment = world.origin, world.airframe, world.camera, world.objects
+            briefing = Briefing(plan.name, *equipment, world.terrain, plan.mission)
+            self._gateway = Gateway(briefing, self.world, out, attendance.speed)
         self._faults = [each for each in plan.scenario.events if each.do in FAULTS]
         self._faults.sort(key=lambda event: event.at_s)
         # The fleet may yet be wanted until then.
@@ -66,12 +92,12 @@ class Simulation:
         self.history.note_truth(truth, self.world.obstacles.circles)
         if self._log:
             self._log.write("world", topics.TRUTH, truth, self.now_ns)
-            for machine, topic, message in deliveries:
-                self._log.write(namespace_of(machine), topic, message, self.now_ns)
+            for delivery in deliveries:
+                self._record(*delivery)
         if not self.world.fleet_is_back:
             self._last_news_ns = max(self._last_news_ns, self.now_ns)
         refused = not self.operator.verdict.accepted and self.now_ns > SUBMIT_PATIENCE_NS
-        if refused or self.now_ns >= self._last_news_ns + SETTLE_NS:
+        if self._scripted and (refused or self.now_ns >= self._last_news_ns + SETTLE_NS):
             self._end_ns = self.now_ns
         if self._on_progress and self.now_ns % PROGRESS_PERIOD_NS == 0:
             self._on_progress(self.now_ns * 1e-9, self.history)
@@ -80,10 +106,35 @@ class Simulation:
     def hear(self, machine: int, topic: Topic[Any], message: Any) -> None:
         """Take a message that a component published."""
         if topic.logged:
-            if self._log:
-                self._log.write(namespace_of(machine), topic, message, self.now_ns)
+            self._record(machine, topic, message)
             self.history.note(machine, topic, message, self.now_ns)
             self.world.accept(machine, topic, message)
+            if self._gateway and machine == GROUND_ID:
+                self._gateway.hear(topic, message)
+
+    def operate(self, call: Call) -> None:
+        """After each step, the scripted operator and then the console may call the ground station."""
+
+        def logged(service: Service[Any, Any], request: Any) -> Any:
+            self._record(GROUND_ID, topics.CALLS[service], request)
+            return call(service, request)
+
+        def from_console(service: Service[Any, Any], request: Any) -> Any:
+            reply = logged(service, request)
+            if service is topics.SUBMIT_MISSION and reply and reply.accepted and not request.standby:
+                self.operator.give_way(self.now_ns)
+            return reply
+
+        self.operator.act(logged, self.now_ns)
+        if self._gateway:
+            self._gateway.attend(from_console, self._interrupted)
+            self._end_ns = self.now_ns if self._gateway.ended else self._end_ns
+
+    def _record(self, machine: int, topic: Topic[Any], message: Any) -> None:
+        if topic is topics.LOGGING:
+            self._unlogged = self._unlogged - {machine} if message.on else self._unlogged | {machine}
+        if self._log and (machine not in self._unlogged or topic is topics.LOGGING):
+            self._log.write(namespace_of(machine), topic, message, self.now_ns)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -91,6 +142,7 @@ class Simulation:
 
         def interrupt(*_: object) -> None:
             self.failure = "The run was interrupted."
+            self._interrupted.set()
 
         stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         previous = [signal.signal(stop, interrupt) for stop in stops]
@@ -99,6 +151,8 @@ class Simulation:
         finally:
             if self._log:
                 self._log.close()
+            if self._gateway:
+                self._gateway.close()
             for stop, handler in zip(stops, previous, strict=True):
                 signal.signal(stop, handler)
 

@@ -41,7 +41,7 @@ def supervise(processes: Sequence[Process]) -> int:
             # In their own sessions they miss the terminal's Ctrl-C, so we can stop them in order.
             children.extend(
                 subprocess.Popen(
-                    each.command, env=environment, start_new_session=True, preexec_fn=_die_with_parent
+                    each.command, env=environment, start_new_session=True, preexec_fn=die_with_parent
                 )
                 for each in processes
             )
@@ -73,7 +73,7 @@ def private_network() -> Iterator[dict[str, str]]:
     raise RunError(f"{len(DOMAINS)} simulations are already running on this machine. Wait for one to end.")
 
 
-def _die_with_parent() -> None:
+def die_with_parent() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 

@@ -26,7 +26,7 @@ def read_terrain(path: Path, frame: LocalFrame, flown: Any, margin_m: float) -> 
         np.array([west, south]),
         (math.ceil((north - south) / cell_m), math.ceil((east - west) / cell_m)),
     )
-    heights_m = read_heights(path, frame, corner_m, cell_m, shape)
+    heights_m = read_heights(path, frame.crs, corner_m, cell_m, shape)
     x, y = np.meshgrid(
         west + cell_m * (np.arange(shape[1]) + 0.5), south + cell_m * (np.arange(shape[0]) + 0.5)
     )

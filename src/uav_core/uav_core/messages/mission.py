@@ -1,8 +1,12 @@
 """Messages about the mission, who is to fly its tasks, and their progress."""
 
+import zlib
+from dataclasses import replace
 from enum import IntEnum
 
-from uav_core.columns import Bytes, Floats, Integers, Rows2, Rows3
+import numpy as np
+
+from uav_core.columns import Bytes, Floats, Integers, Rows2, Rows3, flatten
 from uav_core.messages.base import message
 
 
@@ -74,6 +78,18 @@ class Mission:
     next_task: int  # set by mission control: the first task number not yet used
     follow: str = ""  # the follow task's controllers as JSON; empty for the defaults
     follow_dwell_s: float = 0.0  # set by mission control: between switches, or 0 if they may be blended
+    standby: bool = False  # the aircraft read it back, and stay on the ground
+
+
+def checksums(mission: Mission) -> tuple[int, int]:
+    """Of the plan, which are the same on standby as at launch, and of its fence and ceiling."""
+    fields = flatten(replace(mission, id=0, revision=0, start_ns=0, map_id=0, standby=False))
+    # Adding 0 makes one number of the two zeros.
+    parts = {
+        n: (v + 0).tobytes() if isinstance(v, np.ndarray) else repr(v).encode() for n, v in fields.items()
+    }
+    fence = parts["fence_m"] + parts["fence_ring_ends"] + parts["ceiling_m"]
+    return zlib.crc32(b"".join(parts.values())), zlib.crc32(fence)
 
 
 @message

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from uav_core.columns import Floats, Integers
+from uav_core.columns import Floats, Integers, Rows2, Vector2
 from uav_core.messages.base import message
 
 
@@ -19,6 +19,19 @@ class Outcome(IntEnum):
     REFUSED = 2
     SILENT = 3  # no answer, and still being repeated
     FAILED = 4  # no answer, and too late for the aircraft to obey it
+
+
+class Ruling(IntEnum):
+    NONE = 0
+    CONFIRMED = 1
+    REJECTED = 2
+    LOOK_AGAIN = 3
+
+
+class Urgency(IntEnum):
+    ADVICE = 0
+    CAUTION = 1  # the mission suffers
+    DANGER = 2  # an aircraft may be lost, or is not under command
 
 
 @message
@@ -89,3 +102,35 @@ class Alert:
 
     stamp_ns: int
     text: str
+
+
+@message
+class Alarms:
+    """The troubles that stand now, most urgent first."""
+
+    urgency: Integers  # 0 advice, 1 caution, 2 danger
+    since_ns: Integers
+    texts: str  # one a line
+
+
+@message
+class Judgement:
+    """The operator's ruling on a find."""
+
+    find: int
+    ruling: Ruling
+    made_ns: int  # 0 for now; otherwise it is one being told again, and...
+    position_m: Vector2  # ...this is where the find then was
+
+
+@message
+class Rulings:
+    """The newest ruling on each find, from one boot of the ground station."""
+
+    sender: int
+    boot: int
+    made_ns: Integers
+    find: Integers
+    ruling: Integers  # Judgement's
+    looks: Integers  # further orbits asked for so far
+    position_m: Rows2

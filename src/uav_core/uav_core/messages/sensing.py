@@ -139,6 +139,8 @@ class Finds:
     seen_ns: Integers
     position_m: Rows2  # at seen_ns
     sigma_m: Floats
+    ruling: Integers  # Judgement's
+    looks: Integers  # further orbits asked for
 
 
 _ROW_SHAPES = {

@@ -35,6 +35,7 @@ class LinkStatus:
     expired: int  # too old, or from a clock that is wrong
     replayed: int
     malformed: int
+    twin: bool  # another machine has used our id since the last status
 
 
 @message

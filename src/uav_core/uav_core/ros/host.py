@@ -21,14 +21,16 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from uav_core import topics
-from uav_core.component import Component, Handler, Schedule, Service, restarted, to_ns
+from uav_core.component import Component, Handler, Schedule, Service, Topic, restarted, to_ns
 from uav_core.errors import InputError, MessageError
 from uav_core.messages import Restart, StepAck
 from uav_core.ros import ports
 from uav_core.ros.parameters import declare_parameters
+from uav_core.steward import attend
 
 IDLE_S = 0.2  # the longest wait before looking for a signal, or repeating an acknowledgement
 UNIX_TO_GPS_NS = to_ns(18 - 315_964_800)  # leap seconds, less the ten years between the epochs
+MakeNode = Callable[[Callable[[], int]], Any]  # from the host's clock, a node that is no component
 
 
 class ComponentNode(Node):
@@ -37,31 +39,29 @@ class ComponentNode(Node):
         super().__init__(kind.name, parameter_overrides=[Parameter("use_sim_time", value=False)])
         self.component, self._now_ns = kind(declare_parameters(self, kind.Params)), now_ns
         self._outputs = {topic: ports.publisher(self, topic) for topic in kind.outputs}
-        for topic, handler in kind.inputs.items():
-            ports.subscription(self, topic, partial(self._handle, handler))
+        for topic in kind.inputs:
+            ports.subscription(self, topic, partial(self._handle, topic))
         for service, server in kind.services.items():
             self.create_service(
                 ports.service_type(service), service.name, partial(self._serve, service, server)
             )
 
     def tick(self, now_ns: int) -> None:
-        self.component.tick(now_ns)
+        self.component.run_tick(now_ns)
         self._publish_outbox()
 
-    def _handle(self, handler: Handler[Any, None], message: Any) -> None:
+    def _handle(self, topic: Topic[Any], message: Any) -> None:
         try:
-            self._run(handler, message)
+            self.component.run_handler(topic, message, self._now_ns())
         except MessageError as error:
             ports.warn_of_drop(self, type(message), error)
-
-    def _run(self, handler: Handler[Any, Any], message: Any) -> Any:
-        result = handler(self.component, message, self._now_ns())
+            self.component.debug(f"dropped a message on {topic.name}: {error}")
         self._publish_outbox()
-        return result
 
     def _serve(self, service: Service[Any, Any], server: Handler[Any, Any], call: Any, response: Any) -> Any:
         if (request := ports.from_ros(self, service.request, call.request)) is not None:
-            response.reply = ports.to_ros(self._run(server, request))
+            response.reply = ports.to_ros(server(self.component, request, self._now_ns()))
+            self._publish_outbox()
         return response
 
     def _publish_outbox(self) -> None:
@@ -70,7 +70,7 @@ class ComponentNode(Node):
 
 
 class Host:
-    def __init__(self, name: str, kinds: Sequence[type[Component[Any]]]) -> None:
+    def __init__(self, name: str, kinds: Sequence[type[Component[Any]]], others: Sequence[MakeNode]) -> None:
         self.stopping = False
         # A local rule outranks `-r __node:=`, which is meant for a lone component.
         own_name = ["--ros-args", "-r", f"__node:={name}_host"]
@@ -81,9 +81,11 @@ class Host:
         self._gps_offset_ns = time.time_ns() + UNIX_TO_GPS_NS - time.monotonic_ns()
         self._executor = SingleThreadedExecutor()
         self._nodes = {node.component: node for node in (ComponentNode(kind, self._now_ns) for kind in kinds)}
-        for node in self._nodes.values():
+        self._others = [make(self._now_ns) for make in others]
+        for node in (*self._nodes.values(), *self._others):
             self._executor.add_node(node)
         self._schedule = Schedule(self._nodes)
+        attend(list(self._nodes))
         if self._stepped:
             ports.subscription(next(iter(self._nodes.values())), topics.RESTART, self._restart)
 
@@ -100,6 +102,7 @@ class Host:
             node.component = restarted(node.component, restart.boot)
         self._nodes = {node.component: node for node in self._nodes.values()}
         self._schedule = Schedule(self._nodes)
+        attend(list(self._nodes))
 
     def _now_ns(self) -> int:
         return self._step_ns if self._stepped else time.monotonic_ns() + self._gps_offset_ns
@@ -123,12 +126,12 @@ class Host:
             acks.publish(ports.to_ros(StepAck(name, self._step_ns, time.process_time() - began_cpu_s)))
 
 
-def run_components(name: str, kinds: Sequence[type[Component[Any]]]) -> None:
+def run_components(name: str, kinds: Sequence[type[Component[Any]]], others: Sequence[MakeNode] = ()) -> None:
     """Run until a signal asks us to stop. ROS arguments come from the command line."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until the nodes are up, there is nothing to wind down
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        host = Host(name, kinds)
+        host = Host(name, kinds, others)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(host, "stopping", True))
         host.run()

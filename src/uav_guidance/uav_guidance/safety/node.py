@@ -140,6 +140,7 @@ class Safety(Component[SafetyParams]):
         if (response, alarms) != (self._status.response, self._status.alarms):
             self._status = SafetyStatus(now_ns, response, int(alarms))
             self.publish(topics.SAFETY_STATUS, self._status)
+            self.debug(f"response {response.name}, alarms {alarms.name or 'none'}".lower())
         if response == Response.NONE:
             self._contingency.release()
         if not pose.airborne and (response != Response.NONE or self._stalled(now_ns)):

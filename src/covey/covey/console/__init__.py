@@ -1,0 +1,1 @@
+"""The operator's console: its operations, its HTTP API and its page."""

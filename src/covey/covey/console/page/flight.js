@@ -1,0 +1,130 @@
+// The Fleet, Finds, Reports and Debrief panels.
+
+import { ageS, download, isOld, setUi, state, tell, toast, ui } from "./api.js";
+import { ago, button, clock, colourOf, h, percent, table, words } from "./dom.js";
+import { centre } from "./map.js";
+import { figure } from "./plan.js";
+
+const MOST_FINDS = 100;
+const OUTCOMES = { sent: "sent…", done: "acknowledged", refused: "refused", silent: "no answer yet", failed: "no answer" };
+const VERDICTS = { confirmed: "Confirm", rejected: "Reject", look_again: "Look again" };
+
+export const mayOrder = () => state.session.may_command && state.session.phase === "launched";
+export const unjudged = () => (state.finds ?? []).filter((each) => ["unjudged", "look_again"].includes(each.verdict));
+
+export async function order(action, aircraft) {
+  const who = aircraft ? `aircraft ${aircraft}` : "all aircraft";
+  if (action === "land" && !confirm(`Land ${who} now, away from home?`)) return;
+  toast(`${words(action)}: sending to ${who}…`);
+  setUi({ face: "mission", tab: "fleet" });
+  if (await tell("command", aircraft ? { action, aircraft: [aircraft] } : { action })) toast(`${words(action)}: sent to ${who}.`);
+}
+
+function aircraftRow({ id, at, height_m, stamp_s, battery, battery_home, mode, task }, command, work) {
+  const old = isOld(stamp_s), isPicked = ui.picked === id, share = (value) => `${Math.min(100 * value, 100)}%`;
+  const pick = () => (setUi({ picked: isPicked ? null : id }), centre(at));
+  return h("div.aircraft", { key: id, className: isPicked ? "picked" : old ? "old" : "" },
+    h("div.row", {},
+      button(id, pick, { className: "tag", style: `background: ${colourOf(id)}`, ariaLabel: `Aircraft ${id}` }),
+      h("div.grow", { onclick: pick }, h("b", {}, words(mode)), ` at ${height_m} m `,
+        h(old ? "span.bad" : "small", {}, `· ${ago(ageS(stamp_s))} old`), h("div", {}, h("small", {}, work(task)))),
+      h("div", { title: `${percent(battery_home)} gets it home` },
+        h("div.row", {}, h("div.battery", {}, h("i", { className: battery < battery_home + 0.15 ? "low" : "", style: `width: ${share(battery)}` }),
+          h("i.home", { style: `left: ${share(battery_home)}` })), h("b", { style: "width: 44px; text-align: right" }, percent(battery))),
+        h("small", {}, `home needs ${Math.ceil(100 * battery_home)}%`))),
+    h("div", { className: { done: "good", sent: "" }[command?.outcome] ?? "bad" }, command && `${words(command.action)} at ${clock(command.issued_s)}: ${OUTCOMES[command.outcome]}`),
+    (isPicked || state.fleet.length <= 6) && state.session.phase === "launched" && h("div.row.verdicts", { style: "margin-top: 4px" },
+      ["hold", "resume", "return", "land"].map((action) =>
+        button(words(action), () => order(action, id), { disabled: !mayOrder(), ariaLabel: `${words(action)} aircraft ${id}` }))));
+}
+
+function acknowledgements(commands) {
+  const lastS = Math.max(...commands.map((each) => each.issued_s)), last = commands.filter((each) => each.issued_s === lastS);
+  const waiting = last.filter((each) => each.outcome !== "done").map((each) => each.aircraft);
+  return last.length > 1 && h(waiting.length ? "p.box.bad" : "p.box.good", { id: "acknowledged" },
+    `${words(last[0].action)}: ${last.length - waiting.length} of ${last.length} acknowledged.`, waiting.length > 0 && ` Not ${waiting.join(", ")}.`);
+}
+
+function tasks() {
+  const { mission, progress } = state;
+  if (!mission || !progress) return [];
+  const orderOf = new Map(mission.tasks.map((each) => [each.id, mission.orders[each.order]])), groups = new Map();
+  progress.task.forEach((id, row) => {
+    const name = orderOf.get(id) ?? "orbits of finds", group = groups.get(name) ?? groups.set(name, [0, 0, new Set()]).get(name);
+    group[0] += progress.done[row];
+    group[1]++;
+    if (progress.holder[row] && !progress.done[row]) group[2].add(progress.holder[row]);
+  });
+  return [
+    h("h2", { style: "margin-top: 16px" }, "Tasks"),
+    progress.behind.length > 0 && h("p.box.bad", {}, `Yet to acknowledge the latest mission: ${progress.behind.join(", ")}.`),
+    table(["Work", "Done", "Owners"], [...groups].slice(0, 100).map(([name, [done, all, owners]]) =>
+      [h("td.grow", {}, words(name)), `${done}/${all}`, owners.size > 8 ? `${owners.size} aircraft` : [...owners].sort((a, b) => a - b).join(", ")])),
+  ];
+}
+
+export function fleetPanel() {
+  const { mission, finds } = state, fleet = state.fleet ?? [], commands = state.commands ?? [];
+  const byAircraft = new Map(commands.map((each) => [each.aircraft, each])), heard = new Set(fleet.map((each) => each.id));
+  const names = new Map([...(mission?.tasks ?? []).map((each) => [each.id, mission.orders[each.order]]),
+    ...(finds ?? []).map((each) => [each.task, `orbit of find ${each.number}`])]);
+  const unheard = (mission?.aircraft ?? []).filter((id) => !heard.has(id));
+  return [
+    h("div", {}, !fleet.length && h("p.box", {}, "No aircraft has been heard."),
+      unheard.length > 0 && fleet.length > 0 && h("p.box.bad", {}, `Not heard: ${unheard.join(", ")}.`)),
+    h("div.list.live", {}, fleet.map((each) => aircraftRow(each, byAircraft.get(each.id), (task) => names.get(task) ?? "\u00a0"))),
+    h("div", {}, acknowledgements(commands)), h("div.live", {}, tasks()),
+  ];
+}
+
+export function findsPanel() {
+  const all = state.finds ?? [], wanted = ui.onlyUnjudged ? unjudged() : all, { may_command, phase } = state.session;
+  const card = ({ number, id, at, written, sigma_m, found_s, seen_s, verdict, moved_since_rejected }) =>
+    h("div.find", { key: id, className: `${verdict} ${ui.picked === id ? "picked" : ""}` },
+      h("div.grow", { onclick: () => (setUi({ picked: id }), centre(at)) },
+        h("div.row", {}, h("b.grow", {}, `Find ${number}`), moved_since_rejected && h("span.bad", {}, "has moved since it was rejected"),
+          h(verdict === "unjudged" ? "span.chip.warn" : "span.chip", {}, words(verdict))),
+        h("div", {}, `${written[1]} · within ${Math.ceil(2.45 * sigma_m)} m`),
+        h("small", {}, `${written[0]} · ${written[2]}`, h("br"), `Found at ${clock(found_s)}, last seen ${ago(ageS(seen_s))} ago`)),
+      h("div.row.verdicts", { style: "margin-top: 4px" }, Object.entries(VERDICTS).map(([each, text]) =>
+        button(text, () => tell("judge", { find: id, verdict: each }), {
+          ariaPressed: each === verdict, ariaLabel: `${text} find ${number}`, disabled: !may_command || (each === "look_again" && phase !== "launched") }))));
+  return [
+    h("label.row", { style: "margin-bottom: 8px" }, h("input", { type: "checkbox", checked: Boolean(ui.onlyUnjudged),
+      onchange: ({ target }) => setUi({ onlyUnjudged: target.checked }) }), `Show only the ${unjudged().length} of ${all.length} still to judge`),
+    h("div.list", {}, wanted.filter((each, index) => index < MOST_FINDS || each.id === ui.picked).map(card)),
+    wanted.length > MOST_FINDS && h("small", {}, `${wanted.length - MOST_FINDS} more follow these.`),
+  ];
+}
+
+export function reportsPanel() {
+  const submit = async (event) => {
+    event.preventDefault();
+    const input = event.target.elements.text;
+    if (await tell("report", { text: input.value })) input.value = "";
+  };
+  const landmark = state.mission?.places[0]?.name;
+  return [
+    h("form.row", { onsubmit: submit }, h("input.grow", { name: "text", required: true, maxLength: 500, ariaLabel: "Report",
+      placeholder: landmark ? `A person 200 m north of ${landmark}` : "What was seen, where and when" }), h("button.primary", { disabled: !mayOrder() }, "Tell")),
+    h("div.list", { style: "margin-top: 8px" }, (state.reports ?? []).toReversed().map(({ id, number, text, reading, credence }) =>
+      h("div.row", { key: id }, h("div.grow", {}, h("b", {}, `${number}. `), text, h("div", {}, h("small", {}, `Read as ${reading}.`,
+        credence !== null && ` Now ${percent(credence)} likely.`))), button("Withdraw", () => tell("withdraw", { id }), { disabled: !mayOrder() })))),
+    h("h2", {}, "Log"),
+    h("div.list", {}, (state.alerts ?? []).toReversed().map(({ time_s, text }) => h("div.row", {}, h("small", { style: "flex: none" }, clock(time_s)), h("span.grow", {}, text)))),
+  ];
+}
+
+export function debriefPanel() {
+  const { phase } = state.session, finds = state.finds ?? [];
+  if (!["launched", "ended", "replay"].includes(phase)) return h("p.box", {}, "Nothing has been flown yet.");
+  return [
+    h("div.figures", {}, figure(percent(Math.min(state.search?.detected_share ?? 0, 0.99)), "chance of detection"),
+      figure(finds.filter((each) => each.verdict === "confirmed").length, "confirmed"), figure(unjudged().length, "to judge")),
+    h("p", {}, "The export has finds, flights, and searched and unsearched ground as GeoJSON, KML, GPX and CSV; what remains as a GeoTIFF; flight plans; and the debrief."),
+    button("Export everything", () => download("export.zip"), { className: "big primary" }),
+    button("One-page debrief", () => download("debrief.html"), { className: "big" }),
+    phase === "launched" && [h("h2", {}, "When all are down"),
+      button("End the mission", () => confirm("End the mission? The fleet cannot be launched on it again.") && tell("end"), { className: "big", disabled: !mayOrder() })],
+  ];
+}

@@ -1,0 +1,184 @@
+// What the map shows, from the ground up.
+
+import { ageS, isOld, state, ui } from "./api.js";
+import { ago, colourOf } from "./dom.js";
+import { clear, drawLayer, drawTiles, hooks, pen, pixelsPerM, size, toScreen } from "./map.js";
+
+const INK = "#101820", RED = "#c8140c", PINK = "#d4005f", GREY = "#66717d", FOOTPRINT_S = 5;
+export const LAYERS = {
+  base_map: "Base map", online: "Online tiles", terrain: "Shaded terrain", likely: "Likely ground (orange)",
+  seen: "Ground seen (green)", tasks: "Tasks and routes", footprints: "Footprints", tracks: "Tracks",
+};
+export const hidden = new Set(["online"]);
+const LOOKS = {
+  none: { stroke: GREY, width: 1.5, dash: [3, 4] },
+  place: { stroke: GREY, width: 2 },
+  segment: { stroke: INK, width: 2 },
+  fence: { stroke: RED, width: 2, dash: [9, 5] },
+  keep_out: { stroke: RED, width: 2, fill: "#c8140c33" },
+};
+const VERDICT_COLOURS = { unjudged: "#ffd24d", look_again: "#ffd24d", confirmed: PINK, rejected: "#c5cbd2" };
+
+export const isPlanning = () => !["launched", "regaining", "replay"].includes(state.session.phase) &&
+  (state.session.phase !== "ended" || ui.tab === "plan");
+export const partsOf = ({ type, coordinates }) =>
+  type === "Point" ? [[coordinates]] : type === "LineString" ? [coordinates] : coordinates;
+
+function paint({ stroke, width = 1, dash = [], fill, alpha = 1 }) {
+  pen.globalAlpha = alpha;
+  if (fill) (pen.fillStyle = fill), pen.fill("evenodd");
+  if (stroke) Object.assign(pen, { strokeStyle: stroke, lineWidth: width, lineJoin: "round" }).setLineDash(dash), pen.stroke();
+  pen.globalAlpha = 1;
+}
+
+function trace(parts, look, isClosed) {
+  pen.beginPath();
+  for (const part of parts) {
+    part.forEach((point, index) => pen[index ? "lineTo" : "moveTo"](...toScreen(point)));
+    if (isClosed) pen.closePath();
+  }
+  paint(look);
+}
+
+function circle([x, y], radius, look) {
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
+  paint(look);
+}
+
+function label(text, [x, y], colour = INK, align = "left", halo = true) {
+  const [width, height] = size();
+  if (x < -200 || y < -20 || x > width + 200 || y > height + 20) return;
+  Object.assign(pen, { font: "700 13px system-ui", textAlign: align, textBaseline: "middle", fillStyle: colour });
+  Object.assign(pen, { strokeStyle: "#fff", lineWidth: 3.5 }).setLineDash([]);
+  if (halo) pen.strokeText(text, x, y);
+  pen.fillText(text, x, y);
+}
+
+function drawNamed(name, parts, isArea, look, isLabelled) {
+  const points = parts[0], [x, y] = toScreen(points[points.length >> 1]), short = name.length > 30 ? `${name.slice(0, 29)}…` : name;
+  if (points.length === 1) circle([x, y], 5, { fill: look.stroke, stroke: "#fff", width: 1.5 });
+  else trace(parts, { ...look, fill: isArea ? look.fill : null }, isArea);
+  if (!isLabelled) return;
+  if (!isArea) return label(short, [x + 9, y], look.stroke);
+  const middle = (axis) => points.map((p) => p[axis]).reduce(([l, h], v) => [Math.min(l, v), Math.max(h, v)], [999, -999]).reduce((l, h) => (l + h) / 2);
+  label(short, toScreen([middle(0), middle(1)]), look.stroke, "center");
+}
+
+function drawItems() {
+  const items = state.draft.items;
+  for (const { name, role, geometry, size_m } of items) {
+    if (role === "none" && !isPlanning() && ui.tab !== "plan") continue;
+    const look = { ...(LOOKS[role] ?? { stroke: "#0a53ad", width: 3 }) }, parts = partsOf(geometry);
+    const reach = size_m * pixelsPerM(), isArea = geometry.type === "Polygon", isPicked = ui.picked === name;
+    if (role === "keep_out" && geometry.type === "Point") circle(toScreen(parts[0][0]), reach, look);
+    if (geometry.type === "LineString" && ["keep_out", "corridor"].includes(role)) {
+      trace(parts, { stroke: look.stroke, width: reach * (role === "corridor" ? 1 : 2), alpha: 0.2 });
+    }
+    if (isPicked) Object.assign(look, { width: 4, fill: "#0a53ad22" });
+    drawNamed(name, parts, isArea, look, isPicked || items.length < 60 || role !== "none");
+  }
+}
+
+function drawAirspace({ fence, area, homes, places }) {
+  trace(area, { stroke: INK, width: 1.5 }, true);
+  trace(fence, LOOKS.fence, true);
+  const drawn = new Set(state.draft.items.map((each) => each.name));
+  for (const { name, figure, parts } of places) if (!drawn.has(name)) drawNamed(name, parts, figure === 2, LOOKS.place, true);
+  for (const home of homes) circle(toScreen(home), 4, { fill: "#fff", stroke: INK, width: 2 });
+}
+
+function drawTasks() {
+  const { task = [], done, holder } = state.progress ?? {}, rows = new Map(task.map((id, row) => [id, row]));
+  for (const { id, points } of state.mission.tasks) {
+    const row = rows.get(id), owner = holder?.[row];
+    if (done?.[row]) continue;
+    const look = { stroke: owner ? colourOf(owner) : GREY, width: 2, dash: [6, 6], alpha: 0.7 };
+    points.length > 1 ? trace([points], look) : circle(toScreen(points[0]), 11, look);
+  }
+}
+
+function drawTracks({ at, axes_m, angle_rad, velocity_mps, seen_s }) {
+  const scale = pixelsPerM(), [width, height] = size(), places = at.map(toScreen);
+  // One path for all that look alike, since there may be thousands.
+  for (const isFresh of [false, true]) {
+    pen.beginPath();
+    places.forEach(([x, y], row) => {
+      if (ageS(seen_s[row]) < 15 !== isFresh || x < -99 || y < -99 || x > width + 99 || y > height + 99) return;
+      const [major, minor] = axes_m[row].map((each) => Math.max(each * scale, 3)), angle = -angle_rad[row];
+      pen.moveTo(x + major * Math.cos(angle), y + major * Math.sin(angle));
+      pen.ellipse(x, y, major, minor, angle, 0, 2 * Math.PI);
+      pen.moveTo(x, y);
+      pen.lineTo(x + 10 * scale * velocity_mps[row][0], y - 10 * scale * velocity_mps[row][1]);
+    });
+    paint({ stroke: isFresh ? PINK : GREY, width: 1 });
+  }
+}
+
+function drawFinds() {
+  for (const { number, id, at, sigma_m, verdict } of state.finds) {
+    const [x, y] = toScreen(at), top = [x, y - 24], isPicked = ui.picked === id;
+    circle([x, y], Math.max(2 * sigma_m * pixelsPerM(), 2), { stroke: INK, width: isPicked ? 3 : 1 });
+    pen.beginPath(), pen.moveTo(x, y), pen.lineTo(...top), paint({ stroke: INK, width: 1.5 });
+    circle(top, isPicked ? 14 : 11, { fill: VERDICT_COLOURS[verdict], stroke: INK, width: isPicked ? 3 : 1.5 });
+    label(String(number), [x, y - 23], verdict === "confirmed" ? "#fff" : INK, "center", false);
+  }
+}
+
+function drawFleet() {
+  for (const { id, at, velocity_mps: [east, north], stamp_s, battery, mode } of state.fleet) {
+    const [x, y] = toScreen(at), old = isOld(stamp_s), colour = old ? GREY : colourOf(id), isPicked = ui.picked === id;
+    pen.save();
+    pen.translate(x, y);
+    pen.rotate(Math.hypot(east, north) > 0.5 ? Math.atan2(east, north) : 0);
+    if (isPicked) pen.scale(1.5, 1.5);
+    pen.beginPath();
+    for (const corner of [[0, -13], [10, 10], [0, 5], [-10, 10]]) pen.lineTo(...corner);
+    pen.closePath();
+    paint(old ? { fill: "#fff", stroke: RED, width: 2, dash: [3, 2] } : { fill: colour, stroke: "#fff", width: 1.5 });
+    pen.restore();
+    const isBrief = !isPicked && (state.fleet.length > 20 || ["waiting", "landed"].includes(mode));
+    const text = old ? `${id} · ${ago(ageS(stamp_s))} old` : isBrief ? `${id}` : `${id} · ${Math.round(100 * battery)}%`;
+    label(text, [x + 14, y - 8], old ? RED : colour);
+  }
+}
+
+function drawScale() {
+  const mostM = 120 / pixelsPerM(), power = 10 ** Math.floor(Math.log10(mostM)), [width, height] = size();
+  const barM = power * [5, 2, 1].find((each) => each * power <= mostM);
+  pen.beginPath(), pen.moveTo(12, height - 12), pen.lineTo(12 + barM * pixelsPerM(), height - 12), paint({ stroke: INK, width: 3 });
+  label(barM < 1000 ? `${barM} m` : `${barM / 1000} km`, [12, height - 25]);
+  if (hooks.cursor) label(hooks.cursor.toReversed().map((each) => each.toFixed(5)).join(", "), [width - 10, height - 14], INK, "right");
+}
+
+export function drawScene() {
+  clear();
+  const shows = (layer) => !hidden.has(layer), planning = isPlanning(), { preview, mission, search } = state;
+  const fileFor = (use) => state.draft.files.find((each) => each.use === use);
+  if (shows("online") && state.setup.online_tiles) drawTiles(state.setup.online_tiles, 18);
+  for (const use of ["base_map", "terrain"]) {
+    if (shows(use) && fileFor(use)) drawTiles(`tiles/${use}/{z}/{x}/{y}?file=${fileFor(use).id}`, use === "terrain" ? 16 : 20);
+  }
+  if (shows("terrain") && !fileFor("terrain") && !planning) drawLayer("relief", state.relief);
+  if (shows("likely")) drawLayer("likely", planning ? preview?.likely : search?.likely);
+  if (shows("seen") && !planning) drawLayer("seen", search?.seen);
+  const airspace = planning ? preview?.mission : mission;
+  if (airspace) drawAirspace(airspace);
+  if (shows("tasks") && planning) {
+    for (const { aircraft, route } of preview?.sorties ?? []) trace([route], { stroke: colourOf(aircraft), width: 2, alpha: 0.8 });
+  } else if (shows("tasks") && mission) drawTasks();
+  drawItems();
+  if (!planning) {
+    for (const { aircraft, stamp_s, corners } of shows("footprints") ? state.footprints ?? [] : []) {
+      if (ageS(stamp_s) < FOOTPRINT_S) trace([corners], { stroke: colourOf(aircraft), fill: `${colourOf(aircraft)}22` }, true);
+    }
+    if (shows("tracks") && state.tracks) drawTracks(state.tracks);
+    if (state.finds) drawFinds();
+  }
+  if (state.fleet && (!planning || state.session.phase === "standby")) drawFleet();
+  if (ui.sketch?.points.length) {
+    trace([ui.sketch.points], { stroke: "#0a53ad", width: 3, fill: ui.sketch.shape === "area" ? "#0a53ad22" : null }, ui.sketch.shape === "area");
+    for (const point of ui.sketch.points) circle(toScreen(point), 5, { fill: "#fff", stroke: "#0a53ad", width: 2 });
+  }
+  drawScale();
+}

@@ -1,0 +1,308 @@
+"""One console's workspace and its fleet: what is stored, which run is flying, and the picture of it."""
+
+import fcntl
+import pickle
+import shutil
+import subprocess
+import sys
+import threading
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from multiprocessing import AuthenticationError
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from covey.console import views
+from covey.console.checks import LEAST_DISK_MB, Cell, go_no_go
+from covey.console.draft import Draft
+from covey.console.drafting import has_site, plan_of, read_fleet, revised
+from covey.console.picture import Picture
+from covey.console.playback import Playback
+from covey.console.preview import Preview, preview_of
+from covey.console.uplink import Uplink
+from covey.results.stored import load, save
+from covey.results.verdicts import read_verdicts, write_verdicts
+from mission_control.rulings import Decision
+from uav_core import topics
+from uav_core.component import Service
+from uav_core.errors import InputError
+from uav_core.messages import Adjustment, Judgement, Mission, Ruling
+from uav_core.textfile import MEGABYTE
+
+FILE, LOG = "console.json", "flight.mcap"
+UPKEEP_S, END_S = 0.3, 120.0
+Phase = Literal["planning", "starting", "standby", "regaining", "launched", "ended", "replay"]
+
+
+class Stored(BaseModel):
+    format_version: Literal[1] = 1
+    draft: Draft = Draft()
+    run: str = ""  # the folder of the last one, from the workspace
+    checked: int = 0  # the checksum of the draft that the fleet was sent
+    launched: bool = False
+
+
+class Station:
+    """`lock` is held across any change of what is stored. Readers need none."""
+
+    def __init__(self, folder: Path, fleet: str, seed: int = 0, awaits_run: bool = False) -> None:
+        self.folder, self._fleet, self._seed, self._awaits_run = folder.absolute(), fleet, seed, awaits_run
+        scenario = read_fleet(fleet)
+        self.fleet_defaults = {
+            "aircraft": scenario.fleet.count or len(scenario.fleet.aircraft) or None,
+            "expected": scenario.objects.count,
+            "height_m": scenario.mission.height_m,
+            "ceiling_m": scenario.mission.ceiling_m,
+            "airframe": scenario.fleet.airframe.kind.replace("_", "-"),
+            "objects": scenario.objects.kind.label,
+            "pattern": scenario.search.pattern,
+            "has_site": has_site(scenario),
+        }
+        self._knows_ground = bool(scenario.terrain.file or (has_site(scenario) and scenario.terrain.relief_m))
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._claim = (folder / ".lock").open("w")
+            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"{folder}: another console has it open. Use that one, or another --out."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"--out {folder}: {error.strerror}. Choose a folder that you can write to."
+            ) from None
+        self.lock, self._planning, self._closing = threading.RLock(), threading.Lock(), threading.Event()
+        self._stored = load(folder / FILE, Stored)
+        self.log = self.folder / self._stored.run / LOG
+        self.verdicts = read_verdicts(self.log.parent) if self._stored.run else []
+        self.uplink: Uplink | None = None
+        self.playback: Playback | None = None
+        self.preview: Preview | None = None
+        self.trouble, self.is_replay = "", False
+        self._previewed: Draft | None = None
+        self._simulator: subprocess.Popen[bytes] | None = None
+        self._blank, self._is_settled = Picture(), not self._stored.run
+        self._summed: tuple[Draft | None, int] = None, 0
+
+    @property
+    def draft(self) -> Draft:
+        return self._stored.draft
+
+    @property
+    def picture(self) -> Picture:
+        return source.picture if (source := self.uplink or self.playback) else self._blank
+
+    @property
+    def is_at_latest(self) -> bool:
+        return not self.playback or self.playback.picture.now_ns == self.playback.end_ns
+
+    @property
+    def phase(self) -> Phase:
+        if self.is_replay:
+            return "replay"
+        if not self.uplink:
+            return "starting" if not self._is_settled else "ended" if self.playback else "planning"
+        if mission := self.picture.latest(topics.MISSION):
+            return "standby" if mission.standby else "launched"
+        return "regaining" if self._stored.launched and not self._awaits_run else "starting"
+
+    def open(self) -> None:
+        for work in (self._keep_up, self._keep_previewing):
+            threading.Thread(target=self._repeat, args=[work], daemon=True).start()
+
+    def replay(self, log: Path) -> None:
+        self.log, self.is_replay, self.verdicts = log, True, read_verdicts(log.parent)
+        self.playback = Playback(log)
+        self.playback.seek(0)
+
+    def close(self) -> None:
+        """A simulated fleet stops with the console that is closed on purpose."""
+        self._closing.set()
+        self.end_run()
+        self._claim.close()
+
+    def store(self, **changes: Any) -> None:
+        stored = self._stored.model_copy(update=changes)
+        save(self.folder / FILE, stored)
+        self._stored = stored
+
+    def edit(self, draft: Draft) -> None:
+        """Once launched, the fleet's mission changes with the draft, or neither does."""
+        if self.phase == "regaining" or (self.phase == "starting" and self._stored.launched):
+            raise InputError("The fleet has yet to say what it is flying. Try again in a moment.")
+        if self.phase == "launched":
+            self._change_in_flight(self.draft, draft)
+        before = self.draft
+        self.store(draft=draft)
+        for file in set(before.files) - set(draft.files):
+            if file.id not in {each.id for each in draft.files}:
+                shutil.rmtree(file.path(self.folder).parent, ignore_errors=True)
+
+    def planned(self) -> Preview:
+        """Of the draft as it is now."""
+        with self._planning:
+            draft = self.draft
+            if self.preview is None or self._previewed is not draft:
+                try:
+                    preview = preview_of(plan_of(draft, self._fleet, self.folder, self._seed))
+                except InputError as error:
+                    preview = Preview(None, {"problems": error.problems})
+                self.preview, self._previewed = preview, draft
+            return self.preview
+
+    def start_run(self) -> None:
+        preview = self.planned()
+        if preview.plan is None:
+            raise InputError(*preview.shown["problems"])
+        self.end_run()
+        name = next(name for number in count(1) if not (self.folder / (name := f"run-{number}")).exists())
+        (self.folder / name).mkdir()
+        self.store(run=name, checked=self._checksum(), launched=False)
+        self.log, self.verdicts, self.playback, self.trouble = self.folder / name / LOG, [], None, ""
+        # In a session of its own, it flies on if we are killed.
+        command = [sys.executable, "-m", "covey.console.simulated", str(self.log.parent)]
+        with self.log.with_name("simulator.txt").open("w") as said:
+            self._simulator = simulator = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=said, stderr=said, start_new_session=True
+            )
+        assert simulator.stdin
+        with simulator.stdin:
+            pickle.dump(preview.plan, simulator.stdin)
+        self._is_settled = self._awaits_run = False
+
+    def end_run(self) -> None:
+        with self.lock:
+            if self.uplink:
+                with suppress(InputError):
+                    self.uplink.send("end")
+            elif self._simulator:
+                self._simulator.terminate()
+            if self._simulator:
+                self._simulator.wait(END_S)
+            if self.uplink:
+                self.uplink.closed.wait(END_S)
+            self._simulator = self.uplink = None
+
+    def call[M](self, service: Service[M, Any], request: M) -> Any:
+        """Raises InputError unless it is accepted."""
+        if not (uplink := self.uplink):
+            raise InputError("No fleet is running.")
+        if not (reply := uplink.call(service, request)).accepted:
+            raise InputError(*(line[:1].upper() + line[1:] for line in reply.problems.split("\n")))
+        return reply
+
+    def rule(self, decision: Decision) -> None:
+        """The fleet is told later, and again if it has forgotten."""
+        verdicts = [each for each in self.verdicts if each.find != decision.find] + [decision]
+        write_verdicts(self.log.parent, verdicts)
+        self.verdicts = verdicts
+
+    def checks(self) -> dict[str, Any] | None:
+        picture, draft = self.picture, self.draft
+        mission, briefing = picture.latest(topics.MISSION), picture.briefing
+        if not (self.uplink and mission and mission.standby and briefing):
+            return None
+        terrain: Cell = (False, "none is given. Import an elevation model, or say that the ground is level.")
+        if draft.used("terrain") or self._knows_ground:
+            terrain = True, "covers the fence"
+        elif draft.choices.level_ground:
+            terrain = True, "level, by your word"
+        is_current, free_mb = (
+            self._stored.checked == self._checksum(),
+            shutil.disk_usage(self.folder).free / MEGABYTE,
+        )
+        own: dict[str, Cell] = {
+            "terrain": terrain,
+            "plan": (is_current, "as sent" if is_current else "it has changed. Send it again."),
+            "disk": (free_mb >= LEAST_DISK_MB, f"{free_mb / 1000:.1f} GB free"),
+        }
+        return go_no_go(picture, mission, briefing.airframe, own)
+
+    def _checksum(self) -> int:
+        """Of what bears on the flight."""
+        if self._summed[0] is not (draft := self.draft):
+            flown = [each for each in draft.items if each.role != "none"], _flown_files(draft)
+            self._summed = (
+                draft,
+                zlib.crc32(repr((flown, draft.choices.model_dump(exclude={"level_ground"}))).encode()),
+            )
+        return self._summed[1]
+
+    def _change_in_flight(self, before: Draft, after: Draft) -> None:
+        if (before.choices, _flown_files(before)) != (after.choices, _flown_files(after)):
+            raise InputError("The fleet, the terrain and the search's settings cannot change after launch.")
+        old, new = (
+            {each.id: each for each in draft.items if each.role != "none"} for draft in (before, after)
+        )
+        gone = [each for name, each in old.items() if new.get(name) != each]
+        come = [each for name, each in new.items() if old.get(name) != each]
+        mission, briefing = self.picture.latest(topics.MISSION), self.picture.briefing
+        if (gone or come) and mission and briefing and briefing.mission:
+            self.call(
+                topics.SUBMIT_MISSION, revised(mission, briefing.mission, briefing.frame, after, gone, come)
+            )
+
+    def _repeat(self, work: Any) -> None:
+        while not self._closing.is_set():
+            try:
+                work()
+            except InputError as error:
+                self.trouble = str(error)
+            self._closing.wait(UPKEEP_S)
+
+    def _keep_previewing(self) -> None:
+        if self.phase in ("planning", "standby", "ended"):
+            self.planned()
+
+    def _keep_up(self) -> None:
+        with self.lock:
+            if self.uplink and self.uplink.closed.is_set():
+                self.uplink, self._awaits_run = None, False
+            if not (self.uplink or self._is_settled or self._closing.is_set()):
+                self._find_fleet()
+            uplink, verdicts = self.uplink, self.verdicts
+            if uplink and not (uplink.picture.latest(topics.MISSION) or self._stored.launched):
+                self.call(topics.SUBMIT_MISSION, replace(_planned_mission(uplink), standby=True))
+        if uplink and uplink.picture.latest(topics.MISSION):
+            self._remind(uplink.picture, verdicts)
+
+    def _find_fleet(self) -> None:
+        try:
+            self.uplink = Uplink(self.log.parent)
+        except (OSError, EOFError, AuthenticationError):
+            if self._awaits_run or (self._simulator and self._simulator.poll() is None):
+                return
+            if self._simulator and self._simulator.returncode:
+                self.trouble = f"The simulator stopped. See {self.log.with_name('simulator.txt')}."
+            try:
+                self.playback = Playback(self.log) if self._stored.launched else None
+            finally:
+                self._is_settled = True
+
+    def _remind(self, picture: Picture, verdicts: list[Decision]) -> None:
+        controls, finds = picture.latest(topics.CONTROLS), picture.latest(topics.FINDS)
+        if not controls or "footprints=" not in controls.settings:
+            self.call(topics.ADJUST, Adjustment(np.empty(0, int), "footprints", "true"))
+        held = views.decisions(picture, [])
+        for each in verdicts:
+            if (
+                finds
+                and each.find in finds.id
+                and (each.find not in held or held[each.find].made_ns < each.made_ns)
+            ):
+                judgement = Judgement(each.find, Ruling(each.ruling), each.made_ns, np.array(each.position_m))
+                self.call(topics.JUDGE_FIND, judgement)
+
+
+def _flown_files(draft: Draft) -> list[tuple[int, str]]:
+    return [(each.id, each.use) for each in draft.files if each.use not in ("shapes", "base_map")]
+
+
+def _planned_mission(uplink: Uplink) -> Mission:
+    assert uplink.picture.briefing and uplink.picture.briefing.mission
+    return uplink.picture.briefing.mission

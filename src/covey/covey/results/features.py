@@ -1,0 +1,44 @@
+"""A mission's results as shapes in metres, each with its properties, for any map format."""
+
+from typing import Any
+
+import shapely
+
+from covey.results.search import Searched
+from uav_core.identity import track_author, track_label
+from uav_core.messages import Finds
+
+VERDICTS = ("unjudged", "confirmed", "rejected", "look_again")  # by Ruling
+Features = list[tuple[Any, dict[str, Any]]]
+
+
+def find_features(finds: Finds | None) -> Features:
+    """Each where it was last seen."""
+    features: Features = []
+    for row, find in enumerate(finds.id.tolist() if finds else ()):
+        assert finds
+        east_m, north_m = finds.position_m[row].round(2).tolist()
+        properties = {
+            "title": f"Find {row + 1}",
+            "id": track_label(find),
+            "aircraft": track_author(find),
+            "found_s": finds.found_ns[row] / 1e9,
+            "time": finds.seen_ns[row] / 1e9,
+            "x": east_m,
+            "y": north_m,
+            "sigma_m": round(finds.sigma_m[row], 1),
+            "verdict": VERDICTS[finds.ruling[row]],
+        }
+        features.append((shapely.Point(finds.position_m[row]), properties))
+    return features
+
+
+def search_features(searched: Searched) -> Features:
+    """The area and each segment, and then each piece of ground that was not searched."""
+    segments = zip(searched.shapes, searched.segments, strict=True)
+    features: Features = [
+        (shape, {"title": s.name, "pod": s.pod, "unfound": s.unfound}) for shape, s in segments
+    ]
+    return features + [
+        (gap, {"title": "not searched", "area_m2": round(gap.area)}) for gap in searched.unsearched.geoms
+    ]

@@ -1,0 +1,3 @@
+# Whether this machine's log is to be written.
+
+bool on
