@@ -2,6 +2,7 @@ import json
 import math
 import os
 import shutil
+import subprocess
 import sys
 from collections import defaultdict
 from functools import partial
@@ -28,8 +29,8 @@ def small_search():
 
 
 @pytest.fixture
-def open_page():
-    """Opens a file in a browser with no network. An error in its scripts fails the test."""
+def page():
+    """A page in a real browser. An error in its scripts fails the test."""
     from playwright.sync_api import sync_playwright
 
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -37,10 +38,36 @@ def open_page():
         pytest.skip("no Chromium on PATH")
     errors = []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_context(offline=True).new_page()
+        page = playwright.chromium.launch(executable_path=program).new_page()
         page.on("pageerror", lambda error: errors.append(error))
-        yield lambda path: page.goto(path.absolute().as_uri()) and page
+        yield page
     assert errors == []
+
+
+@pytest.fixture
+def open_page(page):
+    """Opens a file, with no network."""
+    page.context.set_offline(True)
+    return lambda path: page.goto(path.absolute().as_uri()) and page
+
+
+@pytest.fixture
+def start_console(covey, tmp_path, processes_naming):
+    """start_console("console", ...) runs a command until the test ends, and gives its process and its URL."""
+    started = []
+
+    def start_console(*arguments):
+        started.append(
+            subprocess.Popen([*covey, *map(str, arguments)], stdout=subprocess.PIPE, text=True, cwd=tmp_path)
+        )
+        url = next(line for line in started[-1].stdout if line.startswith("Console: ")).split()[1]
+        return started[-1], url
+
+    yield start_console
+    for each in started:
+        each.terminate()
+        each.communicate(timeout=200)
+    assert processes_naming(str(tmp_path)) == []
 
 
 @pytest.fixture

@@ -27,4 +27,6 @@ def test_the_wheel_holds_the_scenarios_the_messages_and_the_page(from_archive, t
     expected = {f"covey/{path.relative_to(ROOT)}" for path in ROOT.glob("config/*/*.yaml")}
     expected |= {f"uav_core/msg/{path.name}" for path in ROOT.glob("src/uav_interfaces/msg/*.msg")}
     with zipfile.ZipFile(build(source, "wheel", tmp_path / "wheel")) as wheel:
-        assert expected | {"covey/results/page/report.html"} <= set(wheel.namelist())
+        assert expected | {"covey/results/page/report.html", "covey/console/page/main.js"} <= set(
+            wheel.namelist()
+        )

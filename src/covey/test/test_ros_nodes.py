@@ -41,6 +41,8 @@ def test_every_input_of_an_aircraft_has_a_source():
         topics.ORDERED_MISSION,
         topics.ORDERED_COMMANDS,
         topics.TOLD_REPORT,
+        topics.TOLD_RULINGS,
+        topics.ORDERED_CONTROLS,
         topics.PICTURE,
     }
 
@@ -115,3 +117,26 @@ def test_a_parameter_out_of_range_stops_the_node_with_its_name(ros_network):
         [*station.command, "-p", "identity.id:=300"], capture_output=True, text=True, timeout=300
     )
     assert done.returncode == 2 and done.stderr.startswith("/ground/link: parameter identity.id:")
+
+
+def test_the_ground_shows_the_fleet_in_standard_messages(probe, make_neighbours):
+    from visualization_msgs.msg import MarkerArray
+
+    from uav_core.ros import ports
+
+    (node, until), shown = probe, []
+    [station] = machine_processes("ground", ["station"], "", use_sim_time=False)
+    with subprocess.Popen(station.command) as running:
+        try:
+            node.create_subscription(MarkerArray, "/ground/view/fleet", shown.append, 1)
+            heard = ports.publisher(node, topics.NEIGHBOURS, "ground")
+            until(lambda: shown, lambda: heard.publish(ports.to_ros(make_neighbours(0, {7: (10, 20, 30)}))))
+        finally:
+            running.terminate()
+    spheres, name = shown[0].markers
+    assert (spheres.header.frame_id, spheres.points[0].y, spheres.points[0].z, name.text) == (
+        "map",
+        20,
+        30,
+        "7",
+    )

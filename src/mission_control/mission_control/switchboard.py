@@ -271,7 +271,7 @@ class Switchboard(Component[SwitchboardParams]):
                 if formation is None
                 else Mustering(self.board, row, airframe)
             )
-            self.debug(f"took a task of the {self._work.task.order.label}")
+            self.debug(f"took task {choice[0]}, of the {self._work.task.order.label}")
         self._decide_ns = now_ns + DECIDE_NS
 
     def _fly_task(self, pose: Pose, around: Surroundings, mission: Mission, now_ns: int) -> Manoeuvre | None:

@@ -130,6 +130,7 @@ class Steward(Component[StewardParams]):
             for node in self.nodes:
                 node.gate = None if self._meter(node).enabled else node.gate
         if watched:
+            self._tell("nodes", "\n".join(node.name for node in self.nodes), now_ns)
             self._tell("parameters", json.dumps(self._parameters(), separators=(",", ":")), now_ns)
             self._tell("debug", "\n".join(self._lines), now_ns)
 
@@ -164,7 +165,6 @@ class Steward(Component[StewardParams]):
             self.params.identity.id,
             self.process,
             now_ns,
-            "\n".join(node.name for node in self.nodes),
             np.array([meter.state(ticks) for meter, ticks in zip(meters, due, strict=True)], int),
             np.round([1e9 * meter.calls / span_ns for meter in meters], 1),
             np.round([100 * meter.cpu_ns / span_ns for meter in meters], 2),

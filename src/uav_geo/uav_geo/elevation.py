@@ -19,11 +19,16 @@ LOWEST_M, HIGHEST_M = -500, 9000  # beyond these, a value stands for no data
 
 
 def read_heights(
-    path: Path, crs: str, corner_m: NDArray[np.float64], cell_m: float, shape: tuple[int, int]
+    path: Path,
+    crs: str,
+    corner_m: NDArray[np.float64],
+    cell_m: float,
+    shape: tuple[int, int],
+    resampling: Resampling = Resampling.bilinear,
 ) -> NDArray[np.float64]:
     """Metres at the middle of each cell [row north, column east]; NaN where the file has none."""
     if stated_format(path) != ".hgt":
-        heights_m = warped(path, crs, corner_m, cell_m, shape, Resampling.bilinear)
+        heights_m = warped(path, crs, corner_m, cell_m, shape, resampling)
         return np.where((heights_m >= LOWEST_M) & (heights_m <= HIGHEST_M), heights_m, np.nan)
     content = read_bytes(path, 2 * max(HGT_SIDES) ** 2)
     side = math.isqrt(len(content) // 2)
@@ -40,7 +45,7 @@ def read_heights(
         dst_transform=north_up(corner_m, cell_m, shape),
         dst_crs=crs,
         dst_nodata=np.nan,
-        resampling=Resampling.bilinear,
+        resampling=resampling,
     )
     return heights_m[::-1]
 

@@ -52,7 +52,13 @@ class LocalFrame:
         def to_degrees(points_m: NDArray[np.float64]) -> NDArray[np.float64]:
             return np.column_stack(self.to_geodetic(points_m[:, 0], points_m[:, 1])[::-1]).round(7)
 
-        return np.asarray(shapely.transform(shapely.orient_polygons(np.array(shapes, object)), to_degrees))
+        placed = shapely.transform(np.array(shapes, object), to_degrees)
+        # Rounding can push a hole that touched the outline across it.
+        tangled = ~shapely.is_valid(placed) & (shapely.area(placed) > 0)
+        placed[tangled] = shapely.set_precision(
+            shapely.buffer(placed[tangled], -1e-7, join_style="mitre"), 1e-7
+        )
+        return np.asarray(shapely.orient_polygons(placed))
 
     @property
     def crs(self) -> str:

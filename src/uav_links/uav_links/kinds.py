@@ -130,9 +130,10 @@ SHARED = {
     Kind.RULING: Shared(topics.TOLD_RULINGS, topics.RULINGS, Rows, URGENT(0), True),
     Kind.CONTROLS: Shared(topics.ORDERED_CONTROLS, topics.CONTROLS, Whole, URGENT(2), True),
     Kind.READINESS: Shared(topics.READINESS, topics.PEER_READINESS, Whole, URGENT(1), for_ground=True),
-    Kind.GAZE: Shared(topics.GAZE, topics.PEER_GAZE, Rows, BULK(2), for_ground=True),
-    Kind.HEALTH: Shared(topics.HEALTH, topics.PEER_HEALTH, BY_PROCESS, BULK(3), for_ground=True),
-    Kind.BULLETIN: Shared(topics.BULLETIN, topics.PEER_BULLETIN, BY_SUBJECT, BULK(3), for_ground=True),
+    # These go only while a console asks, and then ahead of any backlog of tracks and coverage.
+    Kind.GAZE: Shared(topics.GAZE, topics.PEER_GAZE, Rows, BULK(-600), for_ground=True),
+    Kind.HEALTH: Shared(topics.HEALTH, topics.PEER_HEALTH, BY_PROCESS, BULK(-600), for_ground=True),
+    Kind.BULLETIN: Shared(topics.BULLETIN, topics.PEER_BULLETIN, BY_SUBJECT, URGENT(5), for_ground=True),
     # Intentions are of no use late, and are not worth a repair.
     Kind.LOOKS: Shared(topics.LOOKS, topics.PEER_LOOKS, Whole, BULK(-600)),
     Kind.LOOK_REQUEST: Shared(topics.LOOK_REQUEST, topics.PEER_LOOK_REQUEST, Whole, BULK(-600)),

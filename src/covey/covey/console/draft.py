@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,14 +15,15 @@ from uav_core.config import Settings
 from uav_core.errors import InputError
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_geo import drawing
-from uav_geo.features import Feature, read_features
+from uav_geo.features import Feature, features_of, read_shapes
 from uav_geo.geodesy import LocalFrame
 
 MAX_ITEMS, MAX_VERTICES = 2000, 200_000
 MOST_MARKERS_NAMED = 50  # more would only crowd the radio
+MOST_NOTES = 20
 ROLES = {
     "Point": ("none", "place", "last_known", "base", "visit", "orbit", "follow", "keep_out"),
-    "LineString": ("none", "place", "route", "corridor", "keep_out"),
+    "LineString": ("none", "place", "route", "corridor", "keep_out", "segment", "fence"),
     "Polygon": ("none", "place", "segment", "fence", "keep_out"),
 }
 ONLY_ONE = ("last_known", "base", "fence")
@@ -84,7 +86,9 @@ class Choices(Settings):
     objects: Literal["person", "car", "boat"] | None = None
     expected: int | None = Field(None, ge=1, le=2000)
     height_m: float | None = Field(None, ge=15, le=3000)
-    ceiling_m: float | None = Field(None, gt=0, le=5000)
+    ceiling_m: float | None = Field(
+        None, gt=0, le=5000, description="Over the highest ground, as is height_m."
+    )
     pattern: Literal["adaptive", "likeliest", "lawnmower"] | None = None
     distances_m: tuple[float, float, float, float] = (300.0, 600.0, 1200.0, 2400.0)
     level_ground: bool = False
@@ -118,6 +122,7 @@ class Draft(Settings):
         for each in items:
             if each.role not in (roles := ROLES[each.geometry["type"]]):
                 raise InputError(f"{each.name} cannot be a {each.role}. Choose from {', '.join(roles)}.")
+        items = list(map(_enclosed, items))
         holders = {each.role: each.id for each in items if each.role in ONLY_ONE}
         merged = [
             each.model_copy(update={"role": "none"}) if holders.get(each.role, each.id) != each.id else each
@@ -139,6 +144,17 @@ class Draft(Settings):
         return self.model_copy(update={"items": kept, "files": tuple(f for f in self.files if f.id != file)})
 
 
+def _enclosed(item: Item) -> Item:
+    """A closed line becomes its inside, if its role needs an area."""
+    if item.geometry["type"] != "LineString" or item.role not in ("segment", "fence"):
+        return item
+    if not item.shape.is_ring:
+        raise InputError(
+            f"{item.name} encloses no ground. It must end where it starts, and not cross itself."
+        )
+    return item.model_copy(update={"geometry": shapely.geometry.mapping(shapely.Polygon(item.shape))})
+
+
 def unique_name(name: str, taken: set[str]) -> str:
     """Adds it to those `taken`."""
     name = unique = plain_name(name)[:90]
@@ -153,18 +169,17 @@ def unique_name(name: str, taken: set[str]) -> str:
 def with_shapes(draft: Draft, file: File, folder: Path, in_flight: bool) -> Draft:
     """The file's shapes, in the roles that it or their titles suggest. In flight they have none yet."""
     path, notes = file.path(folder), list[str]()
-    features = read_features(path, notes)
+    shapes = read_shapes(path, notes)
+    if len(shapes) > MAX_ITEMS:
+        raise InputError(
+            f"{path}: the map holds up to {MAX_ITEMS:,} shapes, and this has {len(shapes):,}. Export fewer."
+        )
+    features = [feature for shape in shapes for feature in _features(shape, path, notes)]
     if not features:
         raise InputError(*notes, f"{path}: it holds no marker, line or polygon.")
-    vertices = shapely.get_num_coordinates([each.geometry for each in features]).sum()
-    if (
-        len(features) > MAX_ITEMS
-        or vertices + sum(len(shapely.get_coordinates(i.shape)) for i in draft.items) > MAX_VERTICES
-    ):
-        raise InputError(
-            f"{path}: the map holds up to {MAX_ITEMS:,} shapes and {MAX_VERTICES:,} vertices, and this has "
-            f"{len(features):,} and {vertices:,}. Export only what you need."
-        )
+    geometries = [*(each.geometry for each in features), *(each.shape for each in draft.items)]
+    if shapely.get_num_coordinates(geometries).sum() > MAX_VERTICES:
+        raise InputError(f"{path}: the map holds up to {MAX_VERTICES:,} vertices. Export only what you need.")
     taken, items = {plain(each.name) for each in draft.items}, list[Item]()
     held = {each.role for each in draft.items}
     kinds = [
@@ -188,9 +203,22 @@ def with_shapes(draft: Draft, file: File, folder: Path, in_flight: bool) -> Draf
                 file=file.id,
             )
             items.append(item)
-    shown = tuple(note.replace(str(path), path.name) for note in notes[:20])
+    shown = tuple(note.replace(str(path), path.name) for note in notes[:MOST_NOTES])
+    shown += (f"And {len(notes) - MOST_NOTES} more notes.",) * (len(notes) > MOST_NOTES)
     bounds = tuple(shapely.total_bounds([each.geometry for each in features]).tolist())
     return draft.with_file(file.model_copy(update={"notes": shown, "bounds": bounds})).with_items(items)
+
+
+def _features(shape: drawing.Shape, path: Path, notes: list[str]) -> list[Feature]:
+    """One tangled outline must not cost the operator the rest of the file."""
+    try:
+        return features_of([shape], path, notes)
+    except InputError:
+        if shape.kind != "polygon" or shape.role == drawing.Role.FENCE:
+            raise
+    [outline] = features_of([replace(shape, kind="line", coordinates=shape.coordinates[0])], path, notes)
+    notes.append(f"{shape.place}: it is not a simple polygon, so all that it spans is taken.")
+    return [replace(outline, geometry=outline.geometry.convex_hull)]
 
 
 def _suggested(feature: Feature, kind: str, kinds_drawn: list[str]) -> Role:

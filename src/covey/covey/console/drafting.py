@@ -1,17 +1,19 @@
 """From a draft to a checked plan, and to changes of a mission that is being flown."""
 
 import json
+import math
 import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
 import shapely
 from pydantic import ValidationError
 
-from covey.console.draft import Draft, Item
+from covey.console.draft import Draft, Item, Role
 from covey.scenario.loading import Plan, load_plan, scenario_path
 from covey.scenario.positions import Typing
 from covey.scenario.schema import Scenario
@@ -28,7 +30,13 @@ from uav_geo.features import Feature
 from uav_geo.geodesy import LocalFrame
 from uav_geo.rings import from_rings, outline_of, to_rings
 
-TASKS = {"visit": "visit", "orbit": "orbit", "follow": "follow", "route": "patrol", "corridor": "corridor"}
+TASKS: dict[Role, str] = {
+    "visit": "visit",
+    "orbit": "orbit",
+    "follow": "follow",
+    "route": "patrol",
+    "corridor": "corridor",
+}
 CHANGEABLE = ("none", "segment", "keep_out", *TASKS)
 KEYS = {
     "aircraft": "fleet.count",
@@ -37,11 +45,10 @@ KEYS = {
     "objects": "objects.kind",
     "expected": "objects.count",
     "height_m": "mission.height_m",
-    "ceiling_m": "mission.ceiling_m",
     "pattern": "search.pattern",
 }
 SITE_KEYS = {"area", "size_m", "fence", "keep_outs", "places", "tasks", "visits", "orbits"}
-TOLERANCE_M, TASK_PRIORITY = 1.0, 2
+TOLERANCE_M, TASK_PRIORITY, MAX_CEILING_M = 1.0, 2, 5000
 
 
 def read_fleet(fleet: str) -> Scenario:
@@ -57,6 +64,8 @@ def has_site(fleet: Scenario) -> bool:
 def plan_of(draft: Draft, fleet: str, folder: Path, seed: int) -> Plan:
     """Raises InputError with what keeps it from being flown."""
     scenario, choices = read_fleet(fleet), draft.choices.model_dump()
+    if (draft.choices.ceiling_m or math.inf) <= (draft.choices.height_m or scenario.mission.height_m):
+        raise InputError("The ceiling is no higher than the aircraft are to fly. Raise it.")
     settings = {key: choices[name] for name, key in KEYS.items() if choices[name] is not None}
     for key, use in (("terrain.file", "terrain"), ("search.prior.file", "likelihood")):
         for file in draft.used(use):  # type: ignore[arg-type]
@@ -65,12 +74,12 @@ def plan_of(draft: Draft, fleet: str, folder: Path, seed: int) -> Plan:
         settings["search.ground_tracks"] = [str(each.path(folder)) for each in tracks]
     if not has_site(scenario):
         settings |= _site(draft, folder)
-    overrides = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
-    ours = [f"--set {each}" for each in overrides]
-    try:
-        plan = load_plan(fleet, seed, overrides)
-    except InputError as error:
-        raise InputError(*(_reworded(each, ours, fleet, folder) for each in error.problems)) from None
+    if draft.used("terrain") or draft.choices.ceiling_m:
+        # The operator's ceiling is over the highest ground, and a scenario's is over the lowest.
+        terrain = _loaded(fleet, seed, settings | {"mission.ceiling_m": MAX_CEILING_M}, folder).world.terrain
+        ceiling_m = math.ceil(terrain.values.max()) + (draft.choices.ceiling_m or scenario.mission.ceiling_m)
+        settings["mission.ceiling_m"] = min(ceiling_m, MAX_CEILING_M)
+    plan = _loaded(fleet, seed, settings, folder)
     if has_site(scenario):
         origin, items = (
             plan.world.origin,
@@ -81,7 +90,18 @@ def plan_of(draft: Draft, fleet: str, folder: Path, seed: int) -> Plan:
         if problems := check_mission(mission, plan.world.airframe):
             raise InputError(*(text for _, text in problems))
         plan = replace(plan, mission=numbered(mission, None))
-    return replace(plan, notes=[_reworded(each, ours, fleet, folder) for each in plan.notes])
+    elif work := draft.cast("segment", *TASKS):
+        plan = replace(plan, name=shorten(", ".join(each.name for each in work), 60, placeholder="…"))
+    return plan
+
+
+def _loaded(fleet: str, seed: int, settings: dict[str, Any], folder: Path) -> Plan:
+    overrides = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
+    try:
+        plan = load_plan(fleet, seed, overrides)
+    except InputError as error:
+        raise InputError(*(_reworded(each, overrides, fleet, folder) for each in error.problems)) from None
+    return replace(plan, notes=[_reworded(each, overrides, fleet, folder) for each in plan.notes])
 
 
 def revised(
@@ -132,7 +152,7 @@ def revised(
 
 
 def _site(draft: Draft, folder: Path) -> dict[str, Any]:
-    segments, tasks = draft.cast("segment"), draft.cast(*TASKS)  # type: ignore[arg-type]
+    segments, tasks = draft.cast("segment"), draft.cast(*TASKS)
     if not (segments or tasks):
         raise InputError("Nothing is to be flown yet. Make a shape a segment, a route or a place to visit.")
     places: list[dict[str, Any]] = []
@@ -198,7 +218,7 @@ def _typed(shape: Any, frame: LocalFrame) -> list[str]:
 def _reworded(text: str, overrides: list[str], fleet: str, folder: Path) -> str:
     """Without the places of settings that the operator never typed."""
     for each in overrides:
-        text = text.replace(f"{each}: ", "")
+        text = text.replace(f"--set {each}: ", "")
     text = re.sub(rf"^{re.escape(str(scenario_path(fleet)))}(:\d+)?: ", "", text)
     text = re.sub(r"^(mission|fleet)\.\w+: ", "", without_folder(text, folder))
     return text[:1].upper() + text[1:] if " " in text[:12] and ":" not in text.partition(" ")[0] else text

@@ -33,11 +33,11 @@ def relief_layer(grid: Grid, heights_m: Array, frame: LocalFrame) -> dict[str, A
 
 
 def likelihood_layer(grid: Grid, values: Array, frame: LocalFrame, most: float = 0.0) -> dict[str, Any]:
-    return _layer(grid, _tinted(LIKELY_RGB, 0.6 * np.sqrt(values / (most or values.max())).clip(0, 1)), frame)
+    return _layer(grid, _tinted(LIKELY_RGB, 0.5 * np.sqrt(values / (most or values.max())).clip(0, 1)), frame)
 
 
 def seen_layer(grid: Grid, seen: Array, frame: LocalFrame) -> dict[str, Any]:
-    return _layer(grid, _tinted(SEEN_RGB, 0.45 * seen), frame)
+    return _layer(grid, _tinted(SEEN_RGB, 0.35 * seen), frame)
 
 
 def _tinted(rgb: tuple[int, int, int], opacity: Array) -> Array:

@@ -198,7 +198,7 @@ def judge(
         if verdict == "look_again" and not station.uplink:
             raise InputError("The mission has ended, so nobody can look.")
         row = labels.index(find)
-        held = views.decisions(picture, station.verdicts).get(name := int(finds.id[row]))
+        held = views.decisions(picture, station.verdicts.decisions).get(name := int(finds.id[row]))
         now_ns = station.playback.end_ns if station.playback else picture.now_ns
         made_ns = max(now_ns - now_ns % MILLISECOND_NS, held.made_ns + MILLISECOND_NS if held else 0)
         looks = int(finds.looks[row]) + (verdict == "look_again")

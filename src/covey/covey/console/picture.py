@@ -26,7 +26,7 @@ KEYS: dict[type, Callable[[Any], Hashable]] = {
     Report: lambda each: each.id,
     Rulings: lambda each: each.boot,
 }
-MOST_KEPT = 1100  # of one topic: four bulletins from each aircraft
+MOST_KEPT = 1600  # of one topic: six bulletins from each aircraft
 
 
 def key_of(message: Any) -> Hashable:

@@ -27,7 +27,8 @@ def preview_of(plan: Plan) -> Preview:
     for each in sorties:
         finish_s[each.member] += each.duration_s + (world.swap_s or 0.0) * (each.number > 1)
     # The aircraft do fly what a plain flight plan could not; only the times lack it.
-    notes = [note for note in left_out if "too near" in note] + plan.notes
+    notes = [note.replace("search 'mission.area'", "lanes") for note in left_out if "too near" in note]
+    notes += plan.notes
     if not world.swap_s and any(each.number > 1 for each in sorties):
         notes.append("It takes more than one battery, and this fleet's file has no fleet.swap_s.")
     optics, height_m = Optics(world.camera, world.objects.size_m), float(mission.levels_m.max())

@@ -71,6 +71,7 @@ class State:
             "cut_off": bool(station.playback and not station.playback.is_whole),
             "speed": (uplink.speed if math.isfinite(uplink.speed) else "fastest") if uplink else None,
             "quiet_s": round(time.monotonic() - uplink.heard_s, 1) if uplink else 0,
+            "is_planned": station.is_planned,
             "trouble": station.trouble,
             "may_command": may_command,
         }
@@ -86,9 +87,13 @@ class State:
         for view, read in VIEWS.items():
             render = partial(view, picture, briefing) if briefing else type(None)
             yield view.__name__, [briefing, *(tables.get(topic.name) for topic in read)], render
-        made = [each for each in verdicts if station.is_at_latest or each.made_ns <= picture.now_ns]
+        made = [each for each in verdicts.decisions if station.is_at_latest or each.made_ns <= picture.now_ns]
         sources = [briefing, tables.get(topics.FINDS.name), tables.get(topics.RULINGS.name), *made]
-        yield "finds", sources, partial(views.finds, picture, briefing, made) if briefing else type(None)
+        yield (
+            "finds",
+            sources,
+            partial(views.finds, picture, briefing, made, verdicts) if briefing else type(None),
+        )
 
     def _setup(self) -> dict[str, Any]:
         return {

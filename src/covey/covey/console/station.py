@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import sys
 import threading
+import traceback
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -26,7 +28,7 @@ from covey.console.playback import Playback
 from covey.console.preview import Preview, preview_of
 from covey.console.uplink import Uplink
 from covey.results.stored import load, save
-from covey.results.verdicts import read_verdicts, write_verdicts
+from covey.results.verdicts import Verdicts, read_verdicts, write_verdicts
 from mission_control.rulings import Decision
 from uav_core import topics
 from uav_core.component import Service
@@ -79,7 +81,7 @@ class Station:
         self.lock, self._planning, self._closing = threading.RLock(), threading.Lock(), threading.Event()
         self._stored = load(folder / FILE, Stored)
         self.log = self.folder / self._stored.run / LOG
-        self.verdicts = read_verdicts(self.log.parent) if self._stored.run else []
+        self.verdicts = read_verdicts(self.log.parent) if self._stored.run else Verdicts()
         self.uplink: Uplink | None = None
         self.playback: Playback | None = None
         self.preview: Preview | None = None
@@ -96,6 +98,10 @@ class Station:
     @property
     def picture(self) -> Picture:
         return source.picture if (source := self.uplink or self.playback) else self._blank
+
+    @property
+    def is_planned(self) -> bool:
+        return self._previewed is self.draft
 
     @property
     def is_at_latest(self) -> bool:
@@ -163,7 +169,7 @@ class Station:
         name = next(name for number in count(1) if not (self.folder / (name := f"run-{number}")).exists())
         (self.folder / name).mkdir()
         self.store(run=name, checked=self._checksum(), launched=False)
-        self.log, self.verdicts, self.playback, self.trouble = self.folder / name / LOG, [], None, ""
+        self.log, self.verdicts, self.playback, self.trouble = self.folder / name / LOG, Verdicts(), None, ""
         # In a session of its own, it flies on if we are killed.
         command = [sys.executable, "-m", "covey.console.simulated", str(self.log.parent)]
         with self.log.with_name("simulator.txt").open("w") as said:
@@ -198,9 +204,8 @@ class Station:
 
     def rule(self, decision: Decision) -> None:
         """The fleet is told later, and again if it has forgotten."""
-        verdicts = [each for each in self.verdicts if each.find != decision.find] + [decision]
-        write_verdicts(self.log.parent, verdicts)
-        self.verdicts = verdicts
+        others = (each for each in self.verdicts.decisions if each.find != decision.find)
+        self._keep(self.verdicts.model_copy(update={"decisions": (*others, decision)}))
 
     def checks(self) -> dict[str, Any] | None:
         picture, draft = self.picture, self.draft
@@ -222,6 +227,11 @@ class Station:
             "disk": (free_mb >= LEAST_DISK_MB, f"{free_mb / 1000:.1f} GB free"),
         }
         return go_no_go(picture, mission, briefing.airframe, own)
+
+    def _keep(self, verdicts: Verdicts) -> None:
+        if verdicts is not self.verdicts:
+            write_verdicts(self.log.parent, verdicts)
+            self.verdicts = verdicts
 
     def _checksum(self) -> int:
         """Of what bears on the flight."""
@@ -247,12 +257,18 @@ class Station:
                 topics.SUBMIT_MISSION, revised(mission, briefing.mission, briefing.frame, after, gone, come)
             )
 
-    def _repeat(self, work: Any) -> None:
+    def _repeat(self, work: Callable[[], None]) -> None:
+        """A fault is shown for as long as it lasts, and must not end the upkeep of a flying fleet."""
+        shown = ""
         while not self._closing.is_set():
             try:
                 work()
-            except InputError as error:
-                self.trouble = str(error)
+            except Exception as error:
+                if str(error) != shown and not isinstance(error, InputError | OSError):
+                    traceback.print_exc()
+                self.trouble = shown = str(error)
+            else:
+                self.trouble = "" if self.trouble == shown and self.uplink else self.trouble
             self._closing.wait(UPKEEP_S)
 
     def _keep_previewing(self) -> None:
@@ -265,11 +281,12 @@ class Station:
                 self.uplink, self._awaits_run = None, False
             if not (self.uplink or self._is_settled or self._closing.is_set()):
                 self._find_fleet()
-            uplink, verdicts = self.uplink, self.verdicts
+            if uplink := self.uplink:
+                self._keep(self.verdicts.listing(uplink.picture.latest(topics.FINDS)))
             if uplink and not (uplink.picture.latest(topics.MISSION) or self._stored.launched):
                 self.call(topics.SUBMIT_MISSION, replace(_planned_mission(uplink), standby=True))
         if uplink and uplink.picture.latest(topics.MISSION):
-            self._remind(uplink.picture, verdicts)
+            self._remind(uplink.picture)
 
     def _find_fleet(self) -> None:
         try:
@@ -284,12 +301,12 @@ class Station:
             finally:
                 self._is_settled = True
 
-    def _remind(self, picture: Picture, verdicts: list[Decision]) -> None:
+    def _remind(self, picture: Picture) -> None:
         controls, finds = picture.latest(topics.CONTROLS), picture.latest(topics.FINDS)
         if not controls or "footprints=" not in controls.settings:
             self.call(topics.ADJUST, Adjustment(np.empty(0, int), "footprints", "true"))
         held = views.decisions(picture, [])
-        for each in verdicts:
+        for each in self.verdicts.decisions:
             if (
                 finds
                 and each.find in finds.id

@@ -62,7 +62,9 @@ def tile(path: Path, use: Use, zoom: int, x: int, y: int) -> bytes:
     cell_m = EARTH_M / 2**zoom / SIDE
     corner_m = EARTH_M * (np.array([x, 2**zoom - 1 - y]) / 2**zoom - 0.5)
     if use == "terrain":
-        heights_m = read_heights(path, MERCATOR, corner_m - cell_m, cell_m, (SIDE + 2, SIDE + 2))
+        heights_m = read_heights(
+            path, MERCATOR, corner_m - cell_m, cell_m, (SIDE + 2, SIDE + 2), Resampling.cubic_spline
+        )
         stretch = math.cosh(2 * math.pi * corner_m[1] / EARTH_M)
         return png(shading(heights_m, cell_m / stretch)[1:-1, 1:-1])
     with opened(path) as source:

@@ -53,8 +53,8 @@ class Uplink:
 
     def _listen(self) -> None:
         with self._connection, suppress(EOFError, OSError):
-            while True:
-                news: News = self._connection.recv()
+            news: News | None
+            while news := self._connection.recv():
                 if news.now_ns != self.picture.now_ns or not news.speed:
                     self.heard_s = time.monotonic()
                 self.picture.take(news.messages, news.now_ns)

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from covey.console import layers
 from covey.console.geometry import airspace, degrees
 from covey.console.picture import Briefing, Picture
 from covey.results.features import VERDICTS
+from covey.results.search import searched
+from covey.results.verdicts import Verdicts
 from mission_control.orders import orders_of
 from mission_control.process_desk import MODELS
 from mission_control.rulings import Decision, decisions_in, newest, ruled
@@ -28,7 +31,7 @@ from uav_core.steward import State
 from uav_geo.positions import written
 from uav_guidance.airspace import homeward_s
 
-MOST_ALERTS = 100
+MOST_ALERTS, CHI2_95 = 100, 5.991
 _MODES, _ACTIONS, _OUTCOMES, _STATES, _URGENCIES = (
     {each.value: each.name.lower() for each in kind} for kind in (FlightMode, Action, Outcome, State, Urgency)
 )
@@ -111,7 +114,7 @@ def footprints(picture: Picture, briefing: Briefing) -> Any:
 
 
 def tracks(picture: Picture, briefing: Briefing) -> Any:
-    """In columns, since there may be thousands. Ellipses are of two sigmas."""
+    """In columns, since there may be thousands. Ellipses hold 95%."""
     if (shown := picture.latest(topics.PICTURE)) is None:
         return None
     (xx, xy), (_, yy) = shown.covariance[:, :2, :2].transpose(1, 2, 0)
@@ -119,7 +122,7 @@ def tracks(picture: Picture, briefing: Briefing) -> Any:
     return {
         "id": shown.id,
         "at": degrees(shown.mean, briefing.frame),
-        "axes_m": 2 * np.sqrt(np.column_stack([mean + spread, np.maximum(mean - spread, 0)])).round(1),
+        "axes_m": np.sqrt(CHI2_95 * np.column_stack([mean + spread, np.maximum(mean - spread, 0)])).round(1),
         "angle_rad": (np.arctan2(2 * xy, xx - yy) / 2).round(2),
         "velocity_mps": shown.mean[:, 2:].round(1),
         "seen_s": (shown.seen_ns / 1e9).round(1),
@@ -132,8 +135,10 @@ def search(picture: Picture, briefing: Briefing) -> Any:
         return None
     grid, values = read_raster(unfound)
     seen = unfound.seen.reshape(grid.shape) / 255 * (values > 0)
+    claims = searched(flown, unfound)
     return {
-        "detected_share": unfound.detected_share,
+        "segments": claims.segments,
+        "unsearched_ha": round(claims.unsearched.area / 1e4, 1),
         "likely": layers.likelihood_layer(grid, values, briefing.frame, float(prior_of(flown)[1].max())),
         "seen": layers.seen_layer(grid, seen, briefing.frame),
     }
@@ -148,19 +153,20 @@ def relief(picture: Picture, briefing: Briefing) -> Any:
     )
 
 
-def decisions(picture: Picture, stored: list[Decision]) -> dict[int, Decision]:
+def decisions(picture: Picture, stored: Sequence[Decision]) -> dict[int, Decision]:
     heard = (decision for each in picture.each(topics.RULINGS) for decision in decisions_in(each))
     return newest([*heard, *stored])
 
 
-def finds(picture: Picture, briefing: Briefing, stored: list[Decision]) -> Any:
+def finds(picture: Picture, briefing: Briefing, stored: list[Decision], verdicts: Verdicts) -> Any:
     if (found := picture.latest(topics.FINDS)) is None:
         return []
     found = ruled(found, made := decisions(picture, stored))
     ids, places = found.id.tolist(), degrees(found.position_m, briefing.frame).tolist()
     was_rejected = [each in made and made[each].ruling == Ruling.REJECTED for each in ids]
-    return _rows({
-        "number": list(range(1, len(ids) + 1)),
+    numbers = verdicts.numbers(found)
+    rows = _rows({
+        "number": [numbers[each] for each in ids],
         "id": list(map(track_label, ids)),
         "task": ids,
         "at": places,
@@ -171,6 +177,7 @@ def finds(picture: Picture, briefing: Briefing, stored: list[Decision]) -> Any:
         "verdict": [VERDICTS[each] for each in found.ruling],
         "moved_since_rejected": (was_rejected & (found.ruling == Ruling.NONE)).tolist(),
     })  # fmt: skip
+    return sorted(rows, key=lambda each: each["number"])
 
 
 def alarms(picture: Picture, briefing: Briefing) -> Any:
@@ -205,8 +212,10 @@ def reports(picture: Picture, briefing: Briefing) -> Any:
 def processes(picture: Picture, briefing: Briefing) -> Any:
     """By aircraft, for those that have been watched."""
     shown = defaultdict[str, Any](lambda: {"nodes": [], "parameters": {}, "debug": []})
+    names = {(each.sender, each.subject): each.text.split() for each in picture.each(topics.PEER_BULLETIN)}
     for each in sorted(picture.each(topics.PEER_HEALTH), key=lambda each: each.process):
-        nodes = each.nodes.split("\n")
+        if len(nodes := names.get((each.sender, f"{each.process}.nodes"), [])) != len(each.state):
+            continue
         shown[str(each.sender)]["nodes"] += _rows({
             "name": nodes,
             "process": [each.process] * len(nodes),
@@ -220,7 +229,7 @@ def processes(picture: Picture, briefing: Briefing) -> Any:
         own = shown[str(bulletin.sender)]
         if bulletin.subject.endswith(".parameters"):
             own["parameters"] |= _dotted(json.loads(bulletin.text))
-        else:
+        elif bulletin.subject.endswith(".debug"):
             lines = (line.partition(" ") for line in bulletin.text.split("\n"))
             own["debug"] = sorted(own["debug"] + [[int(ns) / 1e9, text] for ns, _, text in lines if text])
     return shown

@@ -16,7 +16,7 @@ from covey.results.search import SEARCHED
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
 
-MOST_ROWS = 12  # of a table, to keep to a page
+MOST_ROWS, MOST_ALERTS = 12, 5  # of a table, to keep to a page
 
 
 def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Path) -> None:
@@ -24,13 +24,13 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
     places = frame.on_earth([shape for shape, _ in finds])
     found = [
         (
-            str(number),
+            values["title"].removeprefix("Find "),
             values["verdict"].replace("_", " "),
             f"{at.y:.5f}, {at.x:.5f}",
             f"{values['sigma_m']:.0f} m",
             _clock(values["time"]),
         )
-        for number, (at, (_, values)) in enumerate(zip(places, finds, strict=True), 1)
+        for at, (_, values) in zip(places, finds, strict=True)
     ]
     found.sort(key=lambda row: (row[1] != "confirmed", row[1] == "rejected"))
     verdicts = Counter(row[1] for row in found)
@@ -55,7 +55,7 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
         map=_map(outcome, finds),
         finds=_table(("", "Verdict", "Latitude, longitude", "1σ", "Seen"), found, "finds.csv"),
         segments=_table(("", "Chance of detection", "Objects left"), segments, "ground.csv"),
-        alerts=_table(("Time", "Alert"), alerts, "the log"),
+        alerts=_table(("Time", "Alert"), alerts, "the log", MOST_ALERTS),
         assumptions="".join(f"<li>{escape(text)}</li>" for text in _assumptions(outcome)),
     )
     path.write_text(page, "utf-8")
@@ -87,12 +87,12 @@ def _assumptions(outcome: Outcome) -> Iterator[str]:
     yield "An object that moved may be listed twice. Across a radio gap, a flight is drawn straight."
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], rest: str) -> str:
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], rest: str, most: int = MOST_ROWS) -> str:
     def row(tag: str, cells: Iterable[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
-    more = f"<p>And {len(rows) - MOST_ROWS} more, in {rest}.</p>" * (len(rows) > MOST_ROWS)
-    body = "".join(row("td", cells) for cells in rows[:MOST_ROWS])
+    more = f"<p>And {len(rows) - most} more, in {rest}.</p>" * (len(rows) > most)
+    body = "".join(row("td", cells) for cells in rows[:most])
     return f"<table>{row('th', headings)}{body}</table>{more}" if rows else "<p>None.</p>"
 
 
@@ -119,7 +119,8 @@ def _map(outcome: Outcome, finds: Features) -> str:
     marks += [path(each, "segment") for each in searched.shapes[1:]] + [
         path(each, "flight") for each in flights
     ]
-    for number, (at, values) in enumerate(finds, 1):
+    for at, values in finds:
+        number = values["title"].removeprefix("Find ")
         place = f'cx="{at.x:.0f}" cy="{-at.y:.0f}" r="{0.6 * unit_m:.1f}"'
         marks.append(f'<circle class="{values["verdict"]}" {place}/>')
         if len(finds) <= 4 * MOST_ROWS or values["verdict"] == "confirmed":

@@ -5,6 +5,7 @@ from typing import Any
 import shapely
 
 from covey.results.search import Searched
+from covey.results.verdicts import Verdicts
 from uav_core.identity import track_author, track_label
 from uav_core.messages import Finds
 
@@ -12,14 +13,15 @@ VERDICTS = ("unjudged", "confirmed", "rejected", "look_again")  # by Ruling
 Features = list[tuple[Any, dict[str, Any]]]
 
 
-def find_features(finds: Finds | None) -> Features:
+def find_features(finds: Finds | None, verdicts: Verdicts) -> Features:
     """Each where it was last seen."""
     features: Features = []
-    for row, find in enumerate(finds.id.tolist() if finds else ()):
+    numbers = verdicts.numbers(finds)
+    for row, find in sorted(enumerate(finds.id.tolist() if finds else ()), key=lambda each: numbers[each[1]]):
         assert finds
         east_m, north_m = finds.position_m[row].round(2).tolist()
         properties = {
-            "title": f"Find {row + 1}",
+            "title": f"Find {numbers[find]}",
             "id": track_label(find),
             "aircraft": track_author(find),
             "found_s": finds.found_ns[row] / 1e9,

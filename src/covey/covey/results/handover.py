@@ -32,7 +32,7 @@ TRACK_TOLERANCE_M = 1.0
 def write_handover(outcome: Outcome, out: Path) -> list[str]:
     """Returns what was left out."""
     frame = LocalFrame(outcome.origin.latitude_deg, outcome.origin.longitude_deg)
-    finds, ground = find_features(outcome.finds), search_features(outcome.searched)
+    finds, ground = find_features(outcome.finds, outcome.verdicts), search_features(outcome.searched)
     seen = [
         (part, {"title": "searched", "area_m2": round(part.area)})
         for part in shapely.get_parts(outcome.searched.shapes[0] - outcome.searched.unsearched)

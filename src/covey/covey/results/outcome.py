@@ -9,7 +9,7 @@ import numpy as np
 
 from covey.results.log_reading import Entry, LogReader
 from covey.results.search import Searched, searched
-from covey.results.verdicts import read_verdicts
+from covey.results.verdicts import Verdicts, read_verdicts
 from covey.wiring import namespace_of
 from mission_control.modes import ON_GROUND
 from mission_control.rulings import decisions_in, newest, ruled
@@ -32,6 +32,7 @@ class Outcome:
     scenario: dict[str, Any]  # as it was set
     mission: Mission
     finds: Finds | None
+    verdicts: Verdicts
     unfound: Unfound | None
     searched: Searched
     flights: list[tuple[str, Array]]  # an aircraft's namespace, and rows of time, east, north and up
@@ -62,7 +63,8 @@ def read_outcome(path: Path, is_live: bool = False) -> Outcome:
     log, ground, end_ns = LogReader(path), namespace_of(GROUND_ID), 0
     last: dict[str, Entry] = {}
     alerts: list[Alert] = []
-    flights, decisions, due_ns = Flights(), read_verdicts(path.parent), 0
+    verdicts = read_verdicts(path.parent)
+    flights, decisions, due_ns = Flights(), list(verdicts.decisions), 0
     for entry in log.entries():
         end_ns = entry.time_ns
         if entry.namespace != ground:
@@ -91,6 +93,7 @@ def read_outcome(path: Path, is_live: bool = False) -> Outcome:
         json.loads(log.metadata["scenario"]),
         mission,
         ruled(finds, newest(decisions)) if finds else None,
+        verdicts,
         unfound,
         searched(mission, unfound),
         [(namespace_of(each), np.array(rows)) for each, rows in sorted(flights.flown) if len(rows) > 1],

@@ -55,7 +55,7 @@ class News(NamedTuple):
 class Gateway:
     def __init__(self, briefing: Briefing, world: World, out: Path, speed: float) -> None:
         """`speed` is the most simulated seconds to a real one. It may be 0 or infinite."""
-        self.ended = False
+        self.ended = self._closed = False
         self._briefing, self._world, self._speed = briefing, world, speed
         self._lock, self._wake = threading.Lock(), threading.Event()
         self._waiting: dict[tuple[str, Hashable], Any] = {}
@@ -93,6 +93,7 @@ class Gateway:
 
     def close(self) -> None:
         self._file.unlink(missing_ok=True)
+        self._closed = True
 
     def _carry_out(self, request: Request, call: Call) -> None:
         reply = None
@@ -113,7 +114,7 @@ class Gateway:
 
     def _serve(self) -> None:
         is_first = True
-        while True:
+        while not self._closed:
             try:
                 connection = self._listener.accept()
             except (AuthenticationError, EOFError, OSError):
@@ -136,7 +137,7 @@ class Gateway:
 
     def _tell(self, connection: Connection) -> None:
         connection.send(self._briefing)
-        while True:
+        while not self._closed:
             self._wake.wait(10 * NEWS_PERIOD_S)
             self._wake.clear()
             with self._lock:
@@ -144,3 +145,4 @@ class Gateway:
             messages = [(name, message) for (name, _), message in waiting.items()]
             connection.send(News(self._now_ns, self._speed, messages, replies))
             time.sleep(NEWS_PERIOD_S)
+        connection.send(None)

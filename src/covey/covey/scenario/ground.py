@@ -41,5 +41,8 @@ def read_terrain(path: Path, frame: LocalFrame, flown: Any, margin_m: float) -> 
     heights_m = heights_m[
         *distance_transform_edt(np.isnan(heights_m), return_distances=False, return_indices=True)
     ]
+    # A peak that no aircraft can reach or look across must not raise their levels.
+    reached = shapely.contains_xy(flown.convex_hull.buffer(2 * cell_m), x, y)
+    heights_m = heights_m.clip(heights_m[reached].min(), heights_m[reached].max())
     lowest_m = float(heights_m.min())
     return Raster(0, corner_m, cell_m, shape[1], (heights_m - lowest_m).astype(np.float32).ravel()), lowest_m

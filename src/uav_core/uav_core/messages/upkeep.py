@@ -27,12 +27,11 @@ class Controls:
 
 @message
 class Health:
-    """One process's nodes since its last report."""
+    """One process since its last report, with a row for each of the nodes in its bulletin."""
 
     sender: int
     process: str
     stamp_ns: int
-    nodes: str  # one a line; the columns below have a row for each
     state: Integers  # 0 running, 1 idle, 2 late, 3 dropping messages, 4 disabled
     calls_per_s: Floats
     cpu_percent: Floats  # of one core
@@ -43,7 +42,7 @@ class Bulletin:
     """Text that seldom changes."""
 
     sender: int
-    subject: str  # PROCESS.parameters, as JSON; or PROCESS.debug, as a stamp and a message a line
+    subject: str  # PROCESS.nodes, one a line; PROCESS.parameters, as JSON; or PROCESS.debug, stamped lines
     stamp_ns: int
     text: str
 

@@ -4,6 +4,7 @@ import { ageS, download, isOld, setUi, state, tell, toast, ui } from "./api.js";
 import { ago, button, clock, colourOf, h, percent, table, words } from "./dom.js";
 import { centre } from "./map.js";
 import { figure } from "./plan.js";
+import { SIGMAS_95 } from "./scene.js";
 
 const MOST_FINDS = 100;
 const OUTCOMES = { sent: "sent…", done: "acknowledged", refused: "refused", silent: "no answer yet", failed: "no answer" };
@@ -32,7 +33,7 @@ function aircraftRow({ id, at, height_m, stamp_s, battery, battery_home, mode, t
         h("div.row", {}, h("div.battery", {}, h("i", { className: battery < battery_home + 0.15 ? "low" : "", style: `width: ${share(battery)}` }),
           h("i.home", { style: `left: ${share(battery_home)}` })), h("b", { style: "width: 44px; text-align: right" }, percent(battery))),
         h("small", {}, `home needs ${Math.ceil(100 * battery_home)}%`))),
-    h("div", { className: { done: "good", sent: "" }[command?.outcome] ?? "bad" }, command && `${words(command.action)} at ${clock(command.issued_s)}: ${OUTCOMES[command.outcome]}`),
+    h("div", { className: { done: "good", sent: "" }[command?.outcome] ?? "bad" }, command ? `${words(command.action)} at ${clock(command.issued_s)}: ${OUTCOMES[command.outcome]}` : "\u00a0"),
     (isPicked || state.fleet.length <= 6) && state.session.phase === "launched" && h("div.row.verdicts", { style: "margin-top: 4px" },
       ["hold", "resume", "return", "land"].map((action) =>
         button(words(action), () => order(action, id), { disabled: !mayOrder(), ariaLabel: `${words(action)} aircraft ${id}` }))));
@@ -41,8 +42,9 @@ function aircraftRow({ id, at, height_m, stamp_s, battery, battery_home, mode, t
 function acknowledgements(commands) {
   const lastS = Math.max(...commands.map((each) => each.issued_s)), last = commands.filter((each) => each.issued_s === lastS);
   const waiting = last.filter((each) => each.outcome !== "done").map((each) => each.aircraft);
-  return last.length > 1 && h(waiting.length ? "p.box.bad" : "p.box.good", { id: "acknowledged" },
-    `${words(last[0].action)}: ${last.length - waiting.length} of ${last.length} acknowledged.`, waiting.length > 0 && ` Not ${waiting.join(", ")}.`);
+  // Always there, so that no button moves under a finger.
+  return h(waiting.length ? "p.box.bad" : last.length ? "p.box.good" : "p.box", { id: "acknowledged" }, !last.length ? "No command has been sent."
+    : `${words(last[0].action)}: ${last.length - waiting.length} of ${last.length} acknowledged.`, waiting.length > 0 && ` Not ${waiting.slice(0, 8).join(", ")}.`);
 }
 
 function tasks() {
@@ -72,8 +74,9 @@ export function fleetPanel() {
   return [
     h("div", {}, !fleet.length && h("p.box", {}, "No aircraft has been heard."),
       unheard.length > 0 && fleet.length > 0 && h("p.box.bad", {}, `Not heard: ${unheard.join(", ")}.`)),
+    acknowledgements(commands),
     h("div.list.live", {}, fleet.map((each) => aircraftRow(each, byAircraft.get(each.id), (task) => names.get(task) ?? "\u00a0"))),
-    h("div", {}, acknowledgements(commands)), h("div.live", {}, tasks()),
+    h("div.live", {}, tasks()),
   ];
 }
 
@@ -82,9 +85,9 @@ export function findsPanel() {
   const card = ({ number, id, at, written, sigma_m, found_s, seen_s, verdict, moved_since_rejected }) =>
     h("div.find", { key: id, className: `${verdict} ${ui.picked === id ? "picked" : ""}` },
       h("div.grow", { onclick: () => (setUi({ picked: id }), centre(at)) },
-        h("div.row", {}, h("b.grow", {}, `Find ${number}`), moved_since_rejected && h("span.bad", {}, "has moved since it was rejected"),
+        h("div.row", {}, h("span.grow", {}, h("b", {}, `Find ${number} `), h("small", {}, id)), moved_since_rejected && h("span.bad", {}, "has moved since it was rejected"),
           h(verdict === "unjudged" ? "span.chip.warn" : "span.chip", {}, words(verdict))),
-        h("div", {}, `${written[1]} · within ${Math.ceil(2.45 * sigma_m)} m`),
+        h("div", {}, `${written[1]} · within ${Math.ceil(SIGMAS_95 * sigma_m)} m`),
         h("small", {}, `${written[0]} · ${written[2]}`, h("br"), `Found at ${clock(found_s)}, last seen ${ago(ageS(seen_s))} ago`)),
       h("div.row.verdicts", { style: "margin-top: 4px" }, Object.entries(VERDICTS).map(([each, text]) =>
         button(text, () => tell("judge", { find: id, verdict: each }), {
@@ -119,8 +122,10 @@ export function debriefPanel() {
   const { phase } = state.session, finds = state.finds ?? [];
   if (!["launched", "ended", "replay"].includes(phase)) return h("p.box", {}, "Nothing has been flown yet.");
   return [
-    h("div.figures", {}, figure(percent(Math.min(state.search?.detected_share ?? 0, 0.99)), "chance of detection"),
+    h("div.figures", {}, figure(state.search ? `${state.search.unsearched_ha} ha` : "–", "not searched"),
       figure(finds.filter((each) => each.verdict === "confirmed").length, "confirmed"), figure(unjudged().length, "to judge")),
+    table(["Ground", "Chance of detection"], (state.search?.segments ?? []).map(({ name, pod }, row) =>
+      [h("td.grow", {}, row ? name : "The whole area"), pod === null ? "–" : `${(100 * pod).toFixed(1)}%`]), { style: "margin: 10px 0" }),
     h("p", {}, "The export has finds, flights, and searched and unsearched ground as GeoJSON, KML, GPX and CSV; what remains as a GeoTIFF; flight plans; and the debrief."),
     button("Export everything", () => download("export.zip"), { className: "big primary" }),
     button("One-page debrief", () => download("debrief.html"), { className: "big" }),

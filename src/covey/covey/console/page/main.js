@@ -112,7 +112,10 @@ hooks.tap = (point, [left, top]) => {
 };
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => (event.preventDefault(), importFiles([...event.dataTransfer.files]));
-document.onkeydown = ({ key }) => key === "Escape" && setUi({ sketch: null });
+document.onkeydown = ({ key, target }) => {
+  if (key === "Escape") setUi({ sketch: null });
+  if (key === "Enter" && target.tagName === "INPUT" && !target.form) target.blur(); // which sends what was typed
+};
 
 function render() {
   const lostS = staleS();

@@ -7,7 +7,7 @@ import { partsOf } from "./scene.js";
 
 const MOST_LISTED = 100;
 const ROLES = {
-  none: "Not used", place: "Landmark", last_known: "Last known point", base: "Take-off", visit: "Visit", orbit: "Orbit",
+  none: "Not used", place: "Landmark", last_known: "Last known", base: "Take-off", visit: "Visit", orbit: "Orbit",
   follow: "Follow", route: "Fly along", corridor: "Corridor", segment: "Search", fence: "Fence", keep_out: "Keep out",
 };
 const USES = { shapes: "Shapes", team_tracks: "Ground searched", terrain: "Terrain", base_map: "Base map", likelihood: "Likelihood" };
@@ -108,7 +108,7 @@ function settings() {
     number("aircraft", "Aircraft"), option("airframe", "Airframe", ["quad", "plane"]),
     option("objects", "Looking for", ["person", "car", "boat"]), number("expected", "How many"),
     option("camera", "Camera", ["thermal", "daylight"]), option("pattern", "Pattern", ["adaptive", "likeliest", "lawnmower"]),
-    number("height_m", "Height over highest ground, m"), number("ceiling_m", "Ceiling over lowest ground, m"),
+    number("height_m", "Height over highest ground, m"), number("ceiling_m", "Ceiling over it, m"),
     items.some((each) => each.role === "last_known") && h("label.whole", {}, "From the last known point, 25, 50, 75 and 95% are within, m",
       h("input", { value: choices.distances_m.join(", "), disabled, onchange: changed(choose("distances_m", (text) => text.trim().split(/[\s,;]+/).map(Number))) })),
     !files.some((each) => each.use === "terrain") && levelGround(disabled));
@@ -121,15 +121,24 @@ const levelGround = (disabled) => h("label.whole", { style: "display: flex; gap:
 export const figure = (value, text) => h("div.box", {}, h("b", {}, value), h("small", {}, text));
 
 function preview() {
-  const { problems, sorties, notes, ...plan } = state.preview ?? { problems: ["Planning…"] };
-  if (problems) return problems.map((each) => h(state.draft.items.length ? "p.box.bad" : "p.box", {}, each));
-  return [
-    h("div.figures", {}, figure(clock(plan.finish_s), "to finish"), figure(`${plan.area_ha} ha`, "to search"), figure(`${plan.lane_spacing_m} m`, "between lanes")),
-    h("p", {}, h("small", {}, `From ${plan.levels_m[1]} m, an object below is ${plan.pixels} pixels across. Times are for these routes in still air, without orbits.`,
+  const { sorties, notes, ...plan } = state.preview ?? {};
+  return sorties && [
+    h("h2", { style: "margin-top: 16px" }, "Preview"),
+    h("p", {}, h("small", {}, `Aircraft fly ${plan.levels_m[0]} to ${plan.levels_m[1]} m above the lowest ground. From the highest, an object `,
+      `there is ${plan.pixels} pixels across. Times are for these routes in still air, without orbits.`,
       plan.adaptive && " In flight, the aircraft leave the lanes for the likeliest ground first.")),
     notes.map((each) => h("p.box", {}, each)),
     table(["Aircraft", "Sortie", "Length", "Time", "Battery"], sorties.slice(0, MOST_LISTED).map((each) => [
       h("b", { style: `color: ${colourOf(each.aircraft)}` }, each.aircraft), each.number, `${(each.length_m / 1000).toFixed(1)} km`, clock(each.duration_s), percent(each.battery)])),
+  ];
+}
+
+function verdict() {
+  const { problems, ...plan } = state.preview ?? { problems: ["Planning…"] };
+  if (problems) return problems.slice(0, 3).map((each) => h(state.draft.items.length ? "p.box.bad" : "p.box", {}, each));
+  return [
+    h("div.figures", {}, figure(clock(plan.finish_s), "to finish"), figure(`${plan.area_ha} ha`, "to search"), figure(`${plan.lane_spacing_m} m`, "between lanes")),
+    plan.notes.length > 0 && h("small.bad", {}, `Read the ${plan.notes.length > 1 ? `${plan.notes.length} notes` : "note"} in the preview.`),
     button("Send to the fleet", send, { className: "big primary", disabled: isLocked() }),
   ];
 }
@@ -144,7 +153,7 @@ export const planPanel = () => [
   h("div", {}, files()), h("h2", {}, "Add"), adder(),
   h("div", {}, state.draft.items.length > 0 && [h("h2", { style: "margin-top: 16px" }, "Shapes"), shapes()]),
   h("h2", {}, "Fleet and search"), settings(),
-  !isFlying() && [h("h2", {}, "Preview"), h("div", { id: "preview" }, preview())],
+  !isFlying() && [h("div", {}, preview()), h("div", { id: "preview", className: state.session.is_planned ? "" : "working" }, verdict())],
 ];
 
 const COLUMNS = { id: "Id", gps: "GPS", clock: "Clock", home: "At home", battery: "Battery", fence: "Fence", plan: "Plan", return_height: "Return", disk: "Disk" };

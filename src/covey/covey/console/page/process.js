@@ -39,8 +39,8 @@ export function processFace() {
       { ariaPressed: each === id, style: each === id ? `background: ${colourOf(id)}` : "" }))),
     h("section", { key: `nodes ${id}` },
       h("h2", {}, "Components ", nodes.length > 0 && h(oldestS > OLD_S ? "span.bad" : "span", {}, `· ${ago(oldestS)} old`)),
-      nodes.length ? table(["Node", "Process", "State", "Calls/s", "CPU", "Enabled"], nodes.map((node) => [
-        h("b", {}, node.name), node.process, h("span", { className: STATES[node.state] }, node.state),
+      nodes.length ? table(["Node", "State", "Calls/s", "CPU", "Enabled"], nodes.map((node) => [
+        h("b", { title: `In the ${node.process} process` }, node.name), h("span", { className: STATES[node.state] }, node.state),
         node.calls_per_s.toFixed(1), `${node.cpu_percent.toFixed(2)}%`,
         node.optional ? h("div.row", {}, toggle(`${node.name}.enabled`, node.state !== "disabled")) : h("small", {}, "always"),
       ]), { id: "nodes", className: oldestS > OLD_S ? "old live" : "live" })

@@ -1,10 +1,11 @@
 // What the map shows, from the ground up.
 
 import { ageS, isOld, state, ui } from "./api.js";
-import { ago, colourOf } from "./dom.js";
+import { ago, colourOf, percent } from "./dom.js";
 import { clear, drawLayer, drawTiles, hooks, pen, pixelsPerM, size, toScreen } from "./map.js";
 
 const INK = "#101820", RED = "#c8140c", PINK = "#d4005f", GREY = "#66717d", FOOTPRINT_S = 5;
+export const SIGMAS_95 = 2.45;
 export const LAYERS = {
   base_map: "Base map", online: "Online tiles", terrain: "Shaded terrain", likely: "Likely ground (orange)",
   seen: "Ground seen (green)", tasks: "Tasks and routes", footprints: "Footprints", tracks: "Tracks",
@@ -65,8 +66,11 @@ function drawNamed(name, parts, isArea, look, isLabelled) {
   label(short, toScreen([middle(0), middle(1)]), look.stroke, "center");
 }
 
+// A log shows the mission as it then was, and not the draft.
+const shownItems = () => (state.session.end_s !== null && !isPlanning() ? [] : state.draft.items);
+
 function drawItems() {
-  const items = state.draft.items;
+  const items = shownItems();
   for (const { name, role, geometry, size_m } of items) {
     if (role === "none" && !isPlanning() && ui.tab !== "plan") continue;
     const look = { ...(LOOKS[role] ?? { stroke: "#0a53ad", width: 3 }) }, parts = partsOf(geometry);
@@ -83,7 +87,7 @@ function drawItems() {
 function drawAirspace({ fence, area, homes, places }) {
   trace(area, { stroke: INK, width: 1.5 }, true);
   trace(fence, LOOKS.fence, true);
-  const drawn = new Set(state.draft.items.map((each) => each.name));
+  const drawn = new Set(shownItems().map((each) => each.name));
   for (const { name, figure, parts } of places) if (!drawn.has(name)) drawNamed(name, parts, figure === 2, LOOKS.place, true);
   for (const home of homes) circle(toScreen(home), 4, { fill: "#fff", stroke: INK, width: 2 });
 }
@@ -118,7 +122,7 @@ function drawTracks({ at, axes_m, angle_rad, velocity_mps, seen_s }) {
 function drawFinds() {
   for (const { number, id, at, sigma_m, verdict } of state.finds) {
     const [x, y] = toScreen(at), top = [x, y - 24], isPicked = ui.picked === id;
-    circle([x, y], Math.max(2 * sigma_m * pixelsPerM(), 2), { stroke: INK, width: isPicked ? 3 : 1 });
+    circle([x, y], Math.max(SIGMAS_95 * sigma_m * pixelsPerM(), 2), { stroke: INK, width: isPicked ? 3 : 1 });
     pen.beginPath(), pen.moveTo(x, y), pen.lineTo(...top), paint({ stroke: INK, width: 1.5 });
     circle(top, isPicked ? 14 : 11, { fill: VERDICT_COLOURS[verdict], stroke: INK, width: isPicked ? 3 : 1.5 });
     label(String(number), [x, y - 23], verdict === "confirmed" ? "#fff" : INK, "center", false);
@@ -138,7 +142,7 @@ function drawFleet() {
     paint(old ? { fill: "#fff", stroke: RED, width: 2, dash: [3, 2] } : { fill: colour, stroke: "#fff", width: 1.5 });
     pen.restore();
     const isBrief = !isPicked && (state.fleet.length > 20 || ["waiting", "landed"].includes(mode));
-    const text = old ? `${id} · ${ago(ageS(stamp_s))} old` : isBrief ? `${id}` : `${id} · ${Math.round(100 * battery)}%`;
+    const text = old ? `${id} · ${ago(ageS(stamp_s))} old` : isBrief ? `${id}` : `${id} · ${percent(battery)}`;
     label(text, [x + 14, y - 8], old ? RED : colour);
   }
 }
@@ -160,8 +164,8 @@ export function drawScene() {
     if (shows(use) && fileFor(use)) drawTiles(`tiles/${use}/{z}/{x}/{y}?file=${fileFor(use).id}`, use === "terrain" ? 16 : 20);
   }
   if (shows("terrain") && !fileFor("terrain") && !planning) drawLayer("relief", state.relief);
-  if (shows("likely")) drawLayer("likely", planning ? preview?.likely : search?.likely);
   if (shows("seen") && !planning) drawLayer("seen", search?.seen);
+  if (shows("likely")) drawLayer("likely", planning ? preview?.likely : search?.likely);
   const airspace = planning ? preview?.mission : mission;
   if (airspace) drawAirspace(airspace);
   if (shows("tasks") && planning) {
