@@ -29,7 +29,7 @@ from uav_core.component import Topic
 from uav_core.identity import GROUND_ID
 
 ADDRESS_FILE = "gateway.json"
-NEWS_PERIOD_S = 0.05
+NEWS_PERIOD_S, QUIET_S = 0.02, 0.5  # the least and the most between two
 ABANDONED_S = 600.0  # with no console for this long, the run ends
 SERVICES = {service.name: service for service in topics.SERVICES}
 
@@ -138,7 +138,7 @@ class Gateway:
     def _tell(self, connection: Connection) -> None:
         connection.send(self._briefing)
         while not self._closed:
-            self._wake.wait(10 * NEWS_PERIOD_S)
+            self._wake.wait(QUIET_S)
             self._wake.clear()
             with self._lock:
                 waiting, replies, self._waiting, self._replies = self._waiting, self._replies, {}, []

@@ -1,6 +1,6 @@
 // The console's state, kept up to date, and its operations.
 
-const PERIOD_MS = 160, LOST_MS = 2000, OLD_S = 5;
+const PERIOD_MS = 100, LOST_MS = 2000, OLD_S = 5;
 
 export const state = { version: 0 };
 // What only this page knows.
@@ -36,13 +36,14 @@ async function refresh() {
     const news = await response.json();
     ui.refusal = news.problems?.[0] ?? "";
     if (response.ok && number > (ui.number ?? 0)) {
+      const gist = ({ version, session, checks }) => JSON.stringify([version, { ...session, quiet_s: 0 }, checks]);
+      if (gist(news) !== gist(state) || staleS()) redraw();
       Object.assign(state, news);
       Object.assign(ui, { number, heardMs: performance.now() });
     }
   } catch {
     // Its age shows on the page.
   }
-  redraw();
 }
 
 export async function follow(render) {
@@ -80,14 +81,16 @@ async function attempt(path, options) {
 }
 
 // The answer, or nothing once the refusal has been shown.
-async function change(path, options) {
+async function change(path, options, done = "") {
   const answer = await (await attempt(path, options))?.json();
+  if (answer && done) toast(done);
   await refresh();
+  redraw();
   return answer;
 }
 
-export const tell = (operation, fields = {}) =>
-  change(operation, { method: "POST", body: JSON.stringify(fields), headers: { "content-type": "application/json" } });
+export const tell = (operation, fields = {}, done) =>
+  change(operation, { method: "POST", body: JSON.stringify(fields), headers: { "content-type": "application/json" } }, done);
 
 export const upload = (file) => change(`files/${encodeURIComponent(file.name)}`, { method: "PUT", body: file });
 

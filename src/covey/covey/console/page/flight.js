@@ -18,7 +18,7 @@ export async function order(action, aircraft) {
   if (action === "land" && !confirm(`Land ${who} now, away from home?`)) return;
   toast(`${words(action)}: sending to ${who}…`);
   setUi({ face: "mission", tab: "fleet" });
-  if (await tell("command", aircraft ? { action, aircraft: [aircraft] } : { action })) toast(`${words(action)}: sent to ${who}.`);
+  await tell("command", aircraft ? { action, aircraft: [aircraft] } : { action }, `${words(action)}: sent to ${who}.`);
 }
 
 function aircraftRow({ id, at, height_m, stamp_s, battery, battery_home, mode, task }, command, work) {

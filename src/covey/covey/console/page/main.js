@@ -138,7 +138,8 @@ function render() {
   element("map").classList.toggle("drawing", Boolean(ui.sketch));
   const stage = isPlanning() || !state.mission ? "plan" : "flight";
   if (ui.fitted !== stage && fitAll()) ui.fitted = stage;
-  drawScene();
+  // The map waits for the next frame, so that a click's answer shows first.
+  requestAnimationFrame(drawScene);
 }
 
 follow(render);

@@ -4,7 +4,8 @@ import { ageS, isOld, state, ui } from "./api.js";
 import { ago, colourOf, percent } from "./dom.js";
 import { clear, drawLayer, drawTiles, hooks, pen, pixelsPerM, size, toScreen } from "./map.js";
 
-const INK = "#101820", RED = "#c8140c", PINK = "#d4005f", GREY = "#66717d", FOOTPRINT_S = 5;
+const INK = "#101820", RED = "#c8140c", PINK = "#d4005f", GREY = "#66717d";
+const FOOTPRINT_S = 5, FRESH_S = 15, LEAD_S = 10;
 export const SIGMAS_95 = 2.45;
 export const LAYERS = {
   base_map: "Base map", online: "Online tiles", terrain: "Shaded terrain", likely: "Likely ground (orange)",
@@ -103,20 +104,23 @@ function drawTasks() {
 }
 
 function drawTracks({ at, axes_m, angle_rad, velocity_mps, seen_s }) {
-  const scale = pixelsPerM(), [width, height] = size(), places = at.map(toScreen);
-  // One path for all that look alike, since there may be thousands.
-  for (const isFresh of [false, true]) {
+  const scale = pixelsPerM(), [width, height] = size(), freshS = ageS(0) - FRESH_S;
+  Object.assign(pen, { lineWidth: 1 }).setLineDash([]);
+  at.forEach((point, row) => {
+    const [x, y] = toScreen(point), [major, minor] = axes_m[row].map((each) => Math.max(each * scale, 3));
+    if (x < -major || y < -major || x > width + major || y > height + major) return;
+    pen.strokeStyle = seen_s[row] > freshS ? PINK : GREY;
     pen.beginPath();
-    places.forEach(([x, y], row) => {
-      if (ageS(seen_s[row]) < 15 !== isFresh || x < -99 || y < -99 || x > width + 99 || y > height + 99) return;
-      const [major, minor] = axes_m[row].map((each) => Math.max(each * scale, 3)), angle = -angle_rad[row];
-      pen.moveTo(x + major * Math.cos(angle), y + major * Math.sin(angle));
-      pen.ellipse(x, y, major, minor, angle, 0, 2 * Math.PI);
-      pen.moveTo(x, y);
-      pen.lineTo(x + 10 * scale * velocity_mps[row][0], y - 10 * scale * velocity_mps[row][1]);
-    });
-    paint({ stroke: isFresh ? PINK : GREY, width: 1 });
-  }
+    // Thousands of curves are slow without a graphics card, and a small polygon looks the same.
+    const sides = major < 12 ? 8 : 32, cos = Math.cos(angle_rad[row]), sin = Math.sin(angle_rad[row]);
+    for (let side = 0; side <= sides; side++) {
+      const along = major * Math.cos((2 * Math.PI * side) / sides), across = minor * Math.sin((2 * Math.PI * side) / sides);
+      pen.lineTo(x + along * cos - across * sin, y - along * sin - across * cos);
+    }
+    pen.moveTo(x, y);
+    pen.lineTo(x + LEAD_S * scale * velocity_mps[row][0], y - LEAD_S * scale * velocity_mps[row][1]);
+    pen.stroke();
+  });
 }
 
 function drawFinds() {
