@@ -4,12 +4,15 @@ import re
 import shlex
 import subprocess
 from dataclasses import fields
+from inspect import signature
 from pathlib import Path
 
 import pytest
 import yaml
 from pydantic import BaseModel
 
+from covey.console.operations import OPERATIONS
+from covey.console.state import VIEWS
 from covey.results.scores import Summary
 from covey.scenario.schema import Scenario
 from covey.wiring import PROCESSES, components_in
@@ -52,12 +55,18 @@ def test_every_scenario_key_is_listed_with_its_default_and_meaning():
 def test_every_node_topic_and_score_is_listed():
     listed = rows(page("ros"))
     for kind in components_in(*PROCESSES):
-        assert re.search(
-            rf"\| `{kind.name}` \|.*\| `{'`, `'.join(kind.Params.model_fields)}` \|", page("ros")
-        )
+        parameters = ", ".join(f"`{name}`" for name in kind.Params.model_fields) or "none"
+        assert re.search(rf"\| `{kind.name}` \|.*\| {parameters} \|", page("ros"))
         assert all(kind.name in listed[topic.name][1] for topic in kind.outputs)
         assert all(kind.name in listed[topic.name][2] for topic in kind.inputs)
     assert all(f"`{field.name}`" in page("outputs") for field in fields(Summary))
+
+
+def test_every_operation_is_listed_with_its_fields():
+    listed = rows(page("console-api"))
+    for name, function in OPERATIONS.items():
+        assert re.findall(r"`(\w+)`", listed[name][0]) == list(signature(function).parameters)[1:]
+    assert all(f"`{view.__name__}`" in page("console-api") for view in VIEWS)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -78,7 +87,9 @@ def test_the_examples_run(covey, tmp_path):
     }
     for topic, name in files.items():
         (tmp_path / f"{name}.yaml").write_text(blocks(page(topic), "yaml")[0])
-    commands = "".join(blocks("".join(map(page, [*files, "paths", "environment"])), "sh")).splitlines()
+    commands = "".join(
+        blocks("".join(map(page, [*files, "paths", "environment", "logs"])), "sh")
+    ).splitlines()
     programs = [program for path in PAGES for program in blocks(path.read_text(), "python")]
     assert len(commands) >= 2 and len(programs) >= 3
     for command in commands:
