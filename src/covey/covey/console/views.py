@@ -57,7 +57,7 @@ def mission(picture: Picture, briefing: Briefing) -> Any:
 
 def progress(picture: Picture, briefing: Briefing) -> Any:
     if status := picture.latest(topics.MISSION_STATUS):
-        return {"task": status.task, "done": status.done, "holder": status.holder, "behind": status.behind}
+        return {name: getattr(status, name) for name in ("task", "laps", "done", "holder", "behind")}
     return None
 
 

@@ -28,7 +28,7 @@ function aircraftRow({ id, at, height_m, stamp_s, battery, battery_home, mode, t
     h("div.row", {},
       button(id, pick, { className: "tag", style: `background: ${colourOf(id)}`, ariaLabel: `Aircraft ${id}` }),
       h("div.grow", { onclick: pick }, h("b", {}, words(mode)), ` at ${height_m} m `,
-        h(old ? "span.bad" : "small", {}, `· ${ago(ageS(stamp_s))} old`), h("div", {}, h("small", {}, work(task)))),
+        h(old ? "span.bad" : "small", {}, `· ${ago(ageS(stamp_s))} old`), h("div", {}, h("small", {}, work(task) ?? (mode === "work" ? "where the map leads" : "\u00a0")))),
       h("div", { title: `${percent(battery_home)} gets it home` },
         h("div.row", {}, h("div.battery", {}, h("i", { className: battery < battery_home + 0.15 ? "low" : "", style: `width: ${share(battery)}` }),
           h("i.home", { style: `left: ${share(battery_home)}` })), h("b", { style: "width: 44px; text-align: right" }, percent(battery))),
@@ -44,24 +44,29 @@ function acknowledgements(commands) {
   const waiting = last.filter((each) => each.outcome !== "done").map((each) => each.aircraft);
   // Always there, so that no button moves under a finger.
   return h(waiting.length ? "p.box.bad" : last.length ? "p.box.good" : "p.box", { id: "acknowledged" }, !last.length ? "No command has been sent."
-    : `${words(last[0].action)}: ${last.length - waiting.length} of ${last.length} acknowledged.`, waiting.length > 0 && ` Not ${waiting.slice(0, 8).join(", ")}.`);
+    : `${words(last[0].action)}: ${last.length - waiting.length} of ${last.length} acknowledged.`, waiting.length > 0 && ` Not aircraft ${waiting.slice(0, 8).join(", ")}${waiting.length > 8 ? "…" : "."}`);
 }
 
 function tasks() {
   const { mission, progress } = state;
   if (!mission || !progress) return [];
   const orderOf = new Map(mission.tasks.map((each) => [each.id, mission.orders[each.order]])), groups = new Map();
+  const flying = Map.groupBy(state.fleet, (each) => each.task);
   progress.task.forEach((id, row) => {
-    const name = orderOf.get(id) ?? "orbits of finds", group = groups.get(name) ?? groups.set(name, [0, 0, new Set()]).get(name);
-    group[0] += progress.done[row];
-    group[1]++;
-    if (progress.holder[row] && !progress.done[row]) group[2].add(progress.holder[row]);
+    const name = orderOf.get(id) ?? "orbits of finds", group = groups.get(name) ?? groups.set(name, []).get(name);
+    const owners = progress.done[row] ? [] : [progress.holder[row], ...(flying.get(id) ?? []).map((each) => each.id)];
+    group.push({ laps: progress.done[row] ? Infinity : Math.floor(progress.laps[row]), owners });
   });
+  const line = ([name, group]) => {
+    const lap = Math.min(...group.map((each) => each.laps)), done = group.filter((each) => each.laps > lap || lap === Infinity).length;
+    const owners = [...new Set(group.flatMap((each) => each.owners))].filter(Boolean).sort((a, b) => a - b);
+    return [h("td.grow", {}, words(name)), `${done}/${group.length}${lap && lap < Infinity ? ` of lap ${lap + 1}` : ""}`,
+      owners.length > 8 ? `${owners.length} aircraft` : owners.join(", ")];
+  };
   return [
     h("h2", { style: "margin-top: 16px" }, "Tasks"),
     progress.behind.length > 0 && h("p.box.bad", {}, `Yet to acknowledge the latest mission: ${progress.behind.join(", ")}.`),
-    table(["Work", "Done", "Owners"], [...groups].slice(0, 100).map(([name, [done, all, owners]]) =>
-      [h("td.grow", {}, words(name)), `${done}/${all}`, owners.size > 8 ? `${owners.size} aircraft` : [...owners].sort((a, b) => a - b).join(", ")])),
+    table(["Work", "Done", "Owners"], [...groups].slice(0, 100).map(line)),
   ];
 }
 
@@ -75,7 +80,7 @@ export function fleetPanel() {
     h("div", {}, !fleet.length && h("p.box", {}, "No aircraft has been heard."),
       unheard.length > 0 && fleet.length > 0 && h("p.box.bad", {}, `Not heard: ${unheard.join(", ")}.`)),
     acknowledgements(commands),
-    h("div.list.live", {}, fleet.map((each) => aircraftRow(each, byAircraft.get(each.id), (task) => names.get(task) ?? "\u00a0"))),
+    h("div.list.live", {}, fleet.map((each) => aircraftRow(each, byAircraft.get(each.id), (task) => names.get(task)))),
     h("div.live", {}, tasks()),
   ];
 }

@@ -31,11 +31,15 @@ function header() {
   ];
 }
 
+// A tap folds an alarm away, to clear the map. It is still counted, and a new one is never folded.
 function alarms() {
-  const all = state.session.phase === "ended" && isPlanning() ? [] : state.alarms ?? [], shown = ui.allAlarms ? all : all.slice(0, MOST_ALARMS);
+  const all = state.session.phase === "ended" && isPlanning() ? [] : state.alarms ?? [], nameOf = (each) => `${each.since_s} ${each.text}`;
+  const shown = ui.allAlarms ? all : all.filter((each) => !ui.folded?.includes(nameOf(each))).slice(0, MOST_ALARMS);
+  const fold = (alarm) => () => setUi({ allAlarms: false, folded: all.map(nameOf).filter((name) => name === nameOf(alarm) || ui.folded?.includes(name)) });
+  const rest = all.filter((each) => !shown.includes(each));
   return h("div", { id: "alarms", role: "alert" },
-    shown.map(({ urgency, text, since_s }) => h("div", { className: urgency, title: `Since ${clock(since_s)}` }, `${words(urgency)}: ${text}`)),
-    all.length > MOST_ALARMS && button(ui.allAlarms ? "Fewer" : `${all.length - MOST_ALARMS} more alarms`, () => setUi({ allAlarms: !ui.allAlarms })));
+    shown.map((each) => button(`${words(each.urgency)}: ${each.text}`, fold(each), { className: each.urgency, title: `Since ${clock(each.since_s)}. Tap to fold it away.` })),
+    rest.length > 0 && button(`Alarms not shown: ${rest.length}`, () => setUi({ allAlarms: true }), { className: rest[0].urgency }));
 }
 
 function fitAll() {
