@@ -236,11 +236,9 @@ class Station:
     def _checksum(self) -> int:
         """Of what bears on the flight."""
         if self._summed[0] is not (draft := self.draft):
-            flown = [each for each in draft.items if each.role != "none"], _flown_files(draft)
-            self._summed = (
-                draft,
-                zlib.crc32(repr((flown, draft.choices.model_dump(exclude={"level_ground"}))).encode()),
-            )
+            items = [each.model_dump_json() for each in draft.items if each.role != "none"]
+            flown = items, _flown_files(draft), draft.choices.model_dump_json(exclude={"level_ground"})
+            self._summed = draft, zlib.crc32(repr(flown).encode())
         return self._summed[1]
 
     def _change_in_flight(self, before: Draft, after: Draft) -> None:

@@ -69,8 +69,8 @@ function overlay() {
 }
 
 function footer() {
-  const { end_s, now_s, cut_off } = state.session;
-  if (end_s === null || isPlanning()) return [];
+  const { end_s, now_s, cut_off, may_command, phase } = state.session;
+  if (end_s === null || isPlanning() || !(may_command || phase === "replay")) return [];
   return h("div.row", {},
     button(ui.playing ? "Pause" : "Play", () => (setUi({ playing: !ui.playing }), now_s >= end_s && seek(0)), { style: "width: 76px" }),
     select([1, 4, 16, 64].map((each) => [each, `${each}×`]), ui.rate ?? 4, (rate) => setUi({ rate }), { ariaLabel: "Rate" }),
