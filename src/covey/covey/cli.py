@@ -10,7 +10,9 @@ from covey.commands import (
     console,
     detect,
     export,
+    locate,
     plan,
+    recognise,
     replay,
     route,
     scoring,
@@ -34,6 +36,8 @@ app.command()(replay.replay)
 app.command()(plan.plan)
 app.command()(export.export)
 app.command()(detect.detect)
+app.command()(locate.locate)
+app.command()(recognise.recognise)
 app.command()(tracking.track)
 app.command()(scoring.score)
 app.command()(tour.tour)

@@ -26,11 +26,7 @@ def locate(
     zoom: float = 1.0,
     faint: Sequence[int] | Array = (),
 ) -> Scan:
-    """Place pixels (n, 2) on the terrain, leaving out rays too flat to trust.
-
-    A ray d of length t meets ground with normal n. An error e in the camera's position, or t times an error
-    in its direction, moves that point by (I - d nᵀ / n·d) e, to first order. Biases count as noise.
-    """
+    """Place pixels (n, 2) on the terrain, leaving out rays too flat to trust. Biases count as noise."""
     camera, focal_px = optics.camera, zoom * optics.focal_px
     rays = optics.rays(r_map_camera, pixels, zoom) if len(pixels) else np.empty((0, 3))
     steep = -rays[:, 2] >= math.sin(optics.min_depression_rad)
@@ -39,19 +35,13 @@ def locate(
         return Scan(
             stamp_ns, camera_m, r_map_camera, np.empty((0, 2)), np.empty((0, 2, 2)), np.empty(0), zoom=zoom
         )
-    ranges_m = np.maximum(terrain.ranges_m(camera_m, rays), 1.0)
-    points_m = camera_m[:2] + ranges_m[:, None] * rays[:, :2]
-    normals = terrain.normals(points_m)
-    incidence = np.maximum(-(normals * rays).sum(axis=1), MIN_INCIDENCE)
-    onto_ground = np.eye(3)[:2] + rays[:, :2, None] * normals[:, None] / incidence[:, None, None]
-
     across_m2 = navigation.gps_noise_m**2 + navigation.gps_bias_m**2
     up_m2 = navigation.height_noise_m**2 + navigation.height_bias_m**2
     attitude_rad = math.radians(math.hypot(navigation.attitude_noise_deg, navigation.attitude_bias_deg))
     direction_rad2 = attitude_rad**2 + (camera.noise_px / focal_px) ** 2
-    # Error along the ray vanishes on the ground, so the direction's error may be taken as spherical.
-    errors_m2 = np.array([across_m2, across_m2, up_m2]) + direction_rad2 * ranges_m[:, None] ** 2
-    covariance_m2 = (onto_ground * errors_m2[:, None]) @ onto_ground.transpose(0, 2, 1)
+    points_m, covariance_m2, ranges_m, incidence = meet_ground(
+        camera_m, rays, terrain, across_m2, up_m2, direction_rad2
+    )
 
     pixels_per_m2 = focal_px**2 * incidence / (ranges_m**2 * (rays @ r_map_camera[:, 2]) ** 3)
     false_alarms = max(camera.false_alarms_per_frame, MIN_FALSE_ALARMS_PER_FRAME)
@@ -62,3 +52,21 @@ def locate(
     return Scan(
         stamp_ns, camera_m, r_map_camera, points_m, covariance_m2, clutter_density, zoom=zoom, faint=rows
     )
+
+
+def meet_ground(
+    camera_m: Array, rays: Array, terrain: Terrain, across_m2: float, up_m2: float, direction_rad2: float
+) -> tuple[Array, Array, Array, Array]:
+    """Where downward unit rays (n, 3) meet the ground, with each one's covariance, range and incidence.
+
+    A ray d of length t meets ground with normal n. An error e in the camera's position, or t times an error
+    in its direction, moves that point by (I - d nᵀ / n·d) e, to first order.
+    """
+    ranges_m = np.maximum(terrain.ranges_m(camera_m, rays), 1.0)
+    points_m = camera_m[:2] + ranges_m[:, None] * rays[:, :2]
+    normals = terrain.normals(points_m)
+    incidence = np.maximum(-(normals * rays).sum(axis=1), MIN_INCIDENCE)
+    onto_ground = np.eye(3)[:2] + rays[:, :2, None] * normals[:, None] / incidence[:, None, None]
+    # Error along the ray vanishes on the ground, so the direction's error may be taken as spherical.
+    errors_m2 = np.array([across_m2, across_m2, up_m2]) + direction_rad2 * ranges_m[:, None] ** 2
+    return points_m, (onto_ground * errors_m2[:, None]) @ onto_ground.transpose(0, 2, 1), ranges_m, incidence

@@ -1,0 +1,1 @@
+"""Telling kinds of object apart."""

@@ -1,0 +1,1 @@
+"""After a flight: from recorded frames and poses to finds and seen ground."""
