@@ -70,7 +70,7 @@ class Whole(Rows):
 
     def __init__(self, kind: Kind, heard: Topic[Any]) -> None:
         super().__init__(kind, heard)
-        self._newest_boots: dict[int, int] = {}
+        self._last_read: dict[int, tuple[int, bytes]] = {}  # each author's boot, and first part
 
     def changes(self, message: Any) -> Changes:
         return enumerate(split_message(message))
@@ -80,10 +80,15 @@ class Whole(Rows):
 
     def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
         author, boot, _ = ledger.stream
-        message = join_message(self._heard.type, list(ledger.payloads(self._kind).values()))
-        if message is None or boot < self._newest_boots.get(author, 0):
+        parts, last = list(ledger.payloads(self._kind).values()), self._last_read.get(author, (0, b""))
+        # The tail of a longer message can come first, and leaves the last one whole.
+        if (
+            boot < last[0]
+            or (boot, *parts[:1]) == last
+            or not (message := join_message(self._heard.type, parts))
+        ):
             return []
-        self._newest_boots[author] = boot
+        self._last_read[author] = boot, parts[0]
         return [message]
 
 
