@@ -53,6 +53,7 @@ class SimulatedCamera:
         self._sight, self._cover, self._rng, camera = sight, cover, rng, sight.optics.camera
         self._period_ns, self._delay_ns = to_ns(camera.period_s), to_ns(camera.delay_s)
         self.attention: Attention | None = None
+        self.r_gimbal_camera, self.stamp_error_ns = np.eye(3), 0  # which the aircraft is not told
         self._last_frame = -1
         self._in_detector: deque[Detections] = deque()
 
@@ -62,7 +63,10 @@ class SimulatedCamera:
             return
         self._last_frame = frame
         optics, camera, rng = self._sight.optics, self._sight.optics.camera, self._rng
-        rotation, zoom = camera_rotation(0.0, gimbal.tilt_rad, gimbal.azimuth_rad), gimbal.zoom
+        rotation, zoom = (
+            camera_rotation(0.0, gimbal.tilt_rad, gimbal.azimuth_rad) @ self.r_gimbal_camera,
+            gimbal.zoom,
+        )
         chance = self._sight.detection_probability(camera_m, rotation, objects_m, zoom)
         framed = chance.nonzero()[0]
         pixels = rng.random((rng.poisson(camera.false_alarms_per_frame), 2)) * 2 * optics.centre_px
@@ -83,7 +87,9 @@ class SimulatedCamera:
             faint = np.vstack([faint, false * 2 * optics.centre_px])
             pixels = np.vstack([pixels, faint[attended(faint, windows)]])
         order = rng.permutation(len(pixels))  # it must not tell objects from false alarms
-        self._in_detector.append(Detections(now_ns, pixels[order], faint=np.flatnonzero(order >= sure)))
+        self._in_detector.append(
+            Detections(now_ns + self.stamp_error_ns, pixels[order], faint=np.flatnonzero(order >= sure))
+        )
 
     def finished_frames(self, now_ns: int) -> list[Detections]:
         finished = []

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from covey_sim.airframes import FixedWing, Multirotor
 from covey_sim.cover import Cover
@@ -13,6 +14,7 @@ from covey_sim.payload import Gimbal, SimulatedCamera
 from covey_sim.streams import Drift, stream
 from uav_core.camera import Optics
 from uav_core.columns import Array
+from uav_core.component import to_ns
 from uav_core.frames import wrap
 from uav_core.messages import Telemetry
 from uav_geo.geodesy import LocalFrame
@@ -42,6 +44,9 @@ class Vehicle:
         bias = nav.gps_bias_m, nav.height_bias_m, np.radians(nav.attitude_bias_deg), 0.0
         noise = nav.gps_noise_m, nav.height_noise_m, np.radians(nav.attitude_noise_deg), VELOCITY_NOISE_MPS
         self._bias = Drift(np.repeat(bias, AXES), nav.bias_time_s, STEP_S, self._rng)
+        *mount, stamp = stream(setup.seed, "mount", aircraft_id).standard_normal(4).tolist()
+        self.camera.r_gimbal_camera = Rotation.from_rotvec(np.radians(mount) * nav.mount_bias_deg).as_matrix()
+        self.camera.stamp_error_ns = to_ns(stamp * nav.stamp_bias_s)
         self._noise = np.repeat(noise, AXES)
         self.scanner = Scanner(setup.range_sensor, stream(setup.seed, "range", aircraft_id))
         self._swap_s, self._down_s = setup.swap_s, 0.0

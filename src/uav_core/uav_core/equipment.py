@@ -95,6 +95,10 @@ class Navigation(Settings):
     height_bias_m: float = Field(0.5, ge=0, le=10, description="Vertical.")
     attitude_noise_deg: float = Field(0.2, ge=0, le=5, description="Of the camera's direction.")
     attitude_bias_deg: float = Field(0.2, ge=0, le=5, description="Of the camera's direction.")
+    mount_bias_deg: float = Field(
+        0.0, ge=0, le=5, description="Of the camera in its gimbal; learnt in flight."
+    )
+    stamp_bias_s: float = Field(0.0, ge=0, le=0.3, description="Of a frame's time; learnt in flight.")
     bias_time_s: float = Field(120.0, gt=0, description="Correlation time of the biases.")
 
     def ground_bias_m(self, height_m: float, away_m: Array) -> Array:

@@ -64,9 +64,13 @@ def meet_ground(
     """
     ranges_m = np.maximum(terrain.ranges_m(camera_m, rays), 1.0)
     points_m = camera_m[:2] + ranges_m[:, None] * rays[:, :2]
-    normals = terrain.normals(points_m)
-    incidence = np.maximum(-(normals * rays).sum(axis=1), MIN_INCIDENCE)
-    onto_ground = np.eye(3)[:2] + rays[:, :2, None] * normals[:, None] / incidence[:, None, None]
+    onto, incidence = onto_ground(rays, terrain.normals(points_m))
     # Error along the ray vanishes on the ground, so the direction's error may be taken as spherical.
     errors_m2 = np.array([across_m2, across_m2, up_m2]) + direction_rad2 * ranges_m[:, None] ** 2
-    return points_m, (onto_ground * errors_m2[:, None]) @ onto_ground.transpose(0, 2, 1), ranges_m, incidence
+    return points_m, (onto * errors_m2[:, None]) @ onto.transpose(0, 2, 1), ranges_m, incidence
+
+
+def onto_ground(rays: Array, normals: Array) -> tuple[Array, Array]:
+    """The matrices (n, 2, 3) that slide an error along each ray to the ground, and each ray's incidence."""
+    incidence = np.maximum(-(normals * rays).sum(axis=1), MIN_INCIDENCE)
+    return np.eye(3)[:2] + rays[:, :2, None] * normals[:, None] / incidence[:, None, None], incidence

@@ -29,7 +29,7 @@ _FIND = {name: re.compile(pattern).search for name, pattern in _PATTERNS.items()
 
 def read_subtitles(path: Path) -> Flight:
     """A cue with no position, as before a fix or at a break, is passed over."""
-    text = read_text(path, MAX_BYTES).lower()
+    text = read_text(path, MAX_BYTES).lower().replace("\xa0", " ")
     cues = list(_CUE.finditer(text))
     if not cues:
         raise InputError(f"{path}: it has no cue times, so it cannot be matched with a video. Copy it again.")
