@@ -15,6 +15,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_mgmt</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>uav_core</exec_depend>
   <exec_depend>uav_geo</exec_depend>
   <exec_depend>uav_guidance</exec_depend>

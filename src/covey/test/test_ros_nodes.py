@@ -1,7 +1,9 @@
 """Nodes on the wall clock, as another ROS 2 program sees them."""
 
 import configparser
+import itertools
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -140,3 +142,35 @@ def test_the_ground_shows_the_fleet_in_standard_messages(probe, make_neighbours)
         30,
         "7",
     )
+
+
+def test_the_detector_finds_a_warm_figure_in_an_image_and_outlasts_bad_ones(probe):
+    from builtin_interfaces.msg import Time
+    from sensor_msgs.msg import Image
+
+    from uav_core.ros import ports
+
+    (node, until), frames, (rows, columns) = probe, [], np.indices((512, 644))
+    heat = 8000 + 900 * np.exp(-(((columns - 200) / 3) ** 2) - ((rows - 100) / 6) ** 2)
+    data = np.random.default_rng(0).normal(heat, 5).astype(">u2").tobytes()
+    good = {
+        "width": 640,
+        "height": 512,
+        "step": 2 * 644,
+        "encoding": "mono16",
+        "is_bigendian": 1,
+        "data": data,
+    }
+    images = [Image(**good | each) for each in ({"width": 320}, {"encoding": "yuv422"}, {"step": 2}, {})]
+    images[-1].header.stamp = Time(sec=315_964_800)  # when GPS time began
+    command = [sys.executable, "-m", "covey.runners.ros_detector", "--ros-args", "-r", "__ns:=/uav7"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as running:
+        try:
+            camera, turn = node.create_publisher(Image, "/uav7/image", 1), itertools.cycle(images)
+            ports.subscription(node, topics.DETECTIONS, frames.append, "uav7")
+            until(lambda: len(frames) > 2, lambda: camera.publish(next(turn)))
+        finally:
+            running.terminate()
+        assert "dropped a" in running.communicate(timeout=60)[1] and running.returncode == 0
+    assert {each.stamp_ns for each in frames} == {18 * 10**9}
+    np.testing.assert_allclose(frames[0].pixels, [[200.5, 100.5]], atol=1)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from covey.commands.outputs import as_text
 from covey.results.history import History
 from sensor_mgmt.environment.roads import RoadMap
 from uav_core.messages import Happening
@@ -49,9 +50,6 @@ def event_rows(history: History) -> list[tuple[Any, ...]]:
 
 def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([columns, *(map(_as_text, row) for row in rows)])
-
-
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
+        csv.writer(file, lineterminator="\n").writerows(
+            [columns, *([as_text(c) if isinstance(c, str) else c for c in row] for row in rows)]
+        )
