@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from functools import partial
 from importlib.util import find_spec
@@ -67,7 +68,10 @@ def start_console(covey, tmp_path, processes_naming):
     for each in started:
         each.terminate()
         each.communicate(timeout=200)
-    assert processes_naming(str(tmp_path)) == []
+    deadline_s = time.monotonic() + 30  # for a simulator that has said goodbye to be gone
+    while processes_naming(str(tmp_path)):
+        assert time.monotonic() < deadline_s
+        time.sleep(0.1)
 
 
 @pytest.fixture

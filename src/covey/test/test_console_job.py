@@ -23,7 +23,7 @@ from covey.runners.rerun import rerun_log
 from covey.runners.simulation import Attendance
 from covey.scenario.loading import load_plan
 
-PATIENCE_S = 60  # a first run compiles kernels
+PATIENCE_S = 240  # a first run compiles kernels
 NAME = "<img src=x onerror=alert(1)>"
 
 

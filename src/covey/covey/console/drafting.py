@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from covey.console.draft import Draft, Item, Role
 from covey.scenario.loading import Plan, load_plan, scenario_path
 from covey.scenario.positions import Typing
-from covey.scenario.schema import Scenario
+from covey.scenario.schema import MAX_DURATION_S, Scenario
 from covey.scenario.site import VERGE_M
 from covey.scenario.work import TaskSettings
 from covey_sim.radio import Radio
@@ -72,6 +72,8 @@ def plan_of(draft: Draft, fleet: str, folder: Path, seed: int) -> Plan:
             settings[key] = str(file.path(folder))
     if tracks := draft.used("team_tracks"):
         settings["search.ground_tracks"] = [str(each.path(folder)) for each in tracks]
+    if not (scenario.objects.file or scenario.objects.flow_per_h):  # those have an end of their own
+        settings["duration_s"] = MAX_DURATION_S
     if not has_site(scenario):
         settings |= _site(draft, folder)
     if draft.used("terrain") or draft.choices.ceiling_m:

@@ -166,14 +166,17 @@ export function checksPanel() {
     return h("p.box", {}, text ?? "Send a plan to the fleet, and each aircraft reads it back here.");
   }
   const launch = async () => (await tell("launch")) && setUi({ tab: "fleet" });
+  const isGo = (row) => Object.keys(COLUMNS).every((name) => row[name][0]), ready = checks.aircraft.filter(isGo).length;
+  const rows = checks.aircraft.length > 12 ? checks.aircraft.toSorted((a, b) => isGo(a) - isGo(b)) : checks.aircraft;
   return [
     h("h2", {}, "Go / no-go"),
-    h("div.scroll.live", {}, table(["Aircraft", ...Object.values(COLUMNS)],
-      checks.aircraft.map((row) => [h("b", {}, row.aircraft), ...Object.keys(COLUMNS).map((name) => mark(row[name]))]), { id: "checks" })),
-    h("h2", {}, "On the ground"),
-    table([], Object.entries(checks.ground).map(([name, cell]) => [words(name), mark(cell)])),
+    table([], [["Aircraft", mark([ready === rows.length, `${ready} of ${rows.length} ready`])],
+      ...Object.entries(checks.ground).map(([name, cell]) => [words(name), mark(cell)])]),
     h("p", {}, !checks.ground.terrain[0] && levelGround(isLocked())),
     h("div", {}, !checks.ground.plan[0] && button("Send it again", send, { className: "big primary", disabled: isLocked() })),
     button(checks.go ? "Launch" : "No go", launch, { className: checks.go ? "big go" : "big", disabled: !checks.go || isLocked() }),
+    h("h2", {}, "Each aircraft"),
+    h("div.scroll.live", {}, table(["Aircraft", ...Object.values(COLUMNS)],
+      rows.map((row) => [h("b", {}, row.aircraft), ...Object.keys(COLUMNS).map((name) => mark(row[name]))]), { id: "checks" })),
   ];
 }
