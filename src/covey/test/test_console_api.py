@@ -234,7 +234,10 @@ def test_terrain_that_is_missing_under_the_fence_is_named(console):
     [problem] = console.tell("preview")["problems"]
     assert problem.startswith("west.tif: no height for ")
     console.give("all.tif", geotiff(heights_m, rasterio.Affine(2e-4, 0, 8.534, 0, -2e-4, 47.40)))
-    assert console.tell("preview")["levels_m"][0] == 50 and len(console.station.draft.files) == 1
+    assert [each.use for each in console.station.draft.files] == ["terrain", "none"]
+    console.tell("use_file", name="all.tif", use="terrain")
+    assert [each.use for each in console.station.draft.files] == ["none", "terrain"]
+    assert console.tell("preview")["levels_m"][0] == 50
 
 
 def test_changes_in_flight_add_and_take_away_work_and_keep_outs(console):

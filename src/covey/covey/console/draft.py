@@ -31,7 +31,7 @@ Role = Literal[
     "none", "place", "last_known", "base", "visit", "orbit", "follow", "route", "corridor", "segment",
     "fence", "keep_out",
 ]  # fmt: skip
-Use = Literal["shapes", "team_tracks", "terrain", "base_map", "likelihood"]
+Use = Literal["none", "shapes", "team_tracks", "terrain", "base_map", "likelihood"]
 Size = Annotated[float, Field(ge=5, le=2000)]
 _STATED: dict[drawing.Role, Role] = {
     drawing.Role.ROUTE: "route",
@@ -134,10 +134,15 @@ class Draft(Settings):
         return self.model_copy(update={"items": tuple(merged), "next_id": next_id})
 
     def with_file(self, file: File) -> "Draft":
-        """It displaces any other terrain, base map or likelihood."""
-        is_sole = file.use not in ("shapes", "team_tracks")
-        kept = (each for each in self.files if each.id != file.id and not (is_sole and each.use == file.use))
-        return self.model_copy(update={"files": (*kept, file), "next_id": max(self.next_id, file.id + 1)})
+        """Added, or in place of the one with its id. Any other terrain, base map or likelihood goes unused."""
+        is_sole = file.use in ("terrain", "base_map", "likelihood")
+        files = {
+            each.id: each.model_copy(update={"use": "none"}) if is_sole and each.use == file.use else each
+            for each in self.files
+        } | {file.id: file}
+        return self.model_copy(
+            update={"files": tuple(files.values()), "next_id": max(self.next_id, file.id + 1)}
+        )
 
     def without(self, items: Collection[int] = (), file: int | None = None) -> "Draft":
         kept = tuple(each for each in self.items if each.id not in items and each.file != file)

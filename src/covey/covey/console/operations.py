@@ -106,7 +106,13 @@ def import_file(station: Station, name: str, received: Path) -> dict[str, Any]:
         try:
             if stated_format(path) in RASTERS:
                 use, bounds = inspect(path)
-                draft = draft.with_file(file.model_copy(update={"use": use, "bounds": bounds}))
+                found: dict[str, Any] = {"use": use, "bounds": bounds}
+                if rivals := draft.used(use):  # a likelihood looks just like terrain
+                    found |= {
+                        "use": "none",
+                        "notes": (f"It was not put in place of {rivals[0].name}. Choose its use.",),
+                    }
+                draft = draft.with_file(file.model_copy(update=found))
             else:
                 draft = with_shapes(draft, file, station.folder, station.phase == "launched")
             station.edit(draft)
@@ -121,9 +127,7 @@ def use_file(station: Station, name: str, use: Use | Literal["remove"]) -> None:
     """Say what an imported file is for, or remove it with its shapes."""
     with station.lock:
         file = station.draft.file(name)
-        kinds = {".mbtiles": ["base_map"], ".hgt": ["terrain"]}.get(stated_format(Path(name)))
-        is_raster = stated_format(Path(name)) in RASTERS
-        kinds = kinds or (["terrain", "base_map", "likelihood"] if is_raster else ["shapes", "team_tracks"])
+        kinds = RASTERS.get(stated_format(Path(name)), ("shapes", "team_tracks"))
         if use == "remove":
             station.edit(station.draft.without(file=file.id))
         elif use in kinds:

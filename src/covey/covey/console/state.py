@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from covey.console import views
 from covey.console.draft import ROLES
 from covey.console.station import Station
+from covey.console.tiles import RASTERS
 from uav_core import topics
 from uav_core.component import Topic
 
@@ -98,6 +99,7 @@ class State:
     def _setup(self) -> dict[str, Any]:
         return {
             "roles": ROLES,
+            "uses": RASTERS,
             "tunable": views.tunable(),
             "online_tiles": self._online_tiles,
             "fleet": self._station.fleet_defaults,

@@ -63,7 +63,6 @@ class Station:
             "airframe": scenario.fleet.airframe.kind.replace("_", "-"),
             "objects": scenario.objects.kind.label,
             "pattern": scenario.search.pattern,
-            "has_site": has_site(scenario),
         }
         self._knows_ground = bool(scenario.terrain.file or (has_site(scenario) and scenario.terrain.relief_m))
         try:
@@ -315,7 +314,7 @@ class Station:
 
 
 def _flown_files(draft: Draft) -> list[tuple[int, str]]:
-    return [(each.id, each.use) for each in draft.files if each.use not in ("shapes", "base_map")]
+    return [(each.id, each.use) for each in draft.files if each.use not in ("none", "shapes", "base_map")]
 
 
 def _planned_mission(uplink: Uplink) -> Mission:

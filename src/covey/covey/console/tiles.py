@@ -25,7 +25,12 @@ from uav_geo.geotiff import north_up, opened
 MERCATOR, EARTH_M = "EPSG:3857", 2 * math.pi * 6_378_137
 SIDE, MAX_ZOOM = 256, 22
 QUERY_S = 5.0
-RASTERS = (".mbtiles", ".tif", ".tiff", ".hgt")
+# The uses of each format.
+RASTERS: dict[str, tuple[Use, ...]] = {
+    ".mbtiles": ("none", "base_map"),
+    ".hgt": ("none", "terrain"),
+    **dict.fromkeys((".tif", ".tiff"), ("none", "terrain", "base_map", "likelihood")),
+}
 Bounds = tuple[float, float, float, float]
 
 

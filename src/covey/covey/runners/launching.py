@@ -16,6 +16,7 @@ from covey.runners.processes import (
     machine_processes,
     simulation_processes,
 )
+from covey.runners.supervisor import WORLD_EXIT_S
 from covey.scenario.loading import load_plan
 
 
@@ -44,7 +45,12 @@ def simulation_description() -> LaunchDescription:
         processes = simulation_processes(
             plan, given["scenario"], overrides, run_folder(plan, Path(out) if out else None)
         )
-        return [_action(p, additional_env=SIMULATION_ENVIRONMENT, on_exit=Shutdown()) for p in processes]
+        # By default, launch would kill the world while it is still writing its outputs.
+        patience = {"sigterm_timeout": str(WORLD_EXIT_S)}
+        return [
+            _action(p, additional_env=SIMULATION_ENVIRONMENT, on_exit=Shutdown(), **patience)
+            for p in processes
+        ]
 
     return LaunchDescription([
         DeclareLaunchArgument("scenario", default_value="search", description="Shipped name or YAML file."),

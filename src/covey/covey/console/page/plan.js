@@ -10,7 +10,7 @@ const ROLES = {
   none: "Not used", place: "Landmark", last_known: "Last known", base: "Take-off", visit: "Visit", orbit: "Orbit",
   follow: "Follow", route: "Fly along", corridor: "Corridor", segment: "Search", fence: "Fence", keep_out: "Keep out",
 };
-const USES = { shapes: "Shapes", team_tracks: "Ground searched", terrain: "Terrain", base_map: "Base map", likelihood: "Likelihood" };
+const USES = { none: "Not used", shapes: "Shapes", team_tracks: "Ground searched", terrain: "Terrain", base_map: "Base map", likelihood: "Likelihood" };
 // What can be added, and the shape that each is drawn as.
 export const ADDABLE = [
   ["segment", "area", "Area to search"], ["keep_out", "area", "Area to keep out of"], ["fence", "area", "Fence"],
@@ -45,7 +45,8 @@ function files() {
     h("div.row", {}, h("label.button.primary", {}, "Import files", h("input", { type: "file", multiple: true, hidden: true, disabled: isLocked(), onchange: pick })),
       h("small", {}, "GeoJSON, KML, GPX, .plan, waypoints, GeoTIFF, HGT, MBTiles")),
     h("div.list", { style: "margin-top: 8px" }, state.draft.files.map(({ id, name, use, notes, bounds }) => {
-      const uses = /\.tiff?$/i.test(name) ? ["terrain", "base_map", "likelihood"] : /\.(gpx|csv)(\.gz)?$/i.test(name) ? ["shapes", "team_tracks"] : [];
+      const format = name.toLowerCase().replace(/\.gz$/, "").match(/\.[^.]*$/)?.[0];
+      const uses = state.setup.uses[format] ?? ([".gpx", ".csv"].includes(format) ? ["shapes", "team_tracks"] : []);
       return h("div", { key: id },
         h("div.row", {}, button(name, () => showBounds(bounds), { className: "link grow" }),
           uses.length ? select(uses.map((each) => [each, USES[each]]), use, (use) => tell("use_file", { name, use }), { ariaLabel: `Use of ${name}`, disabled: isLocked() })
