@@ -134,7 +134,7 @@ class Draft(Settings):
         return self.model_copy(update={"items": tuple(merged), "next_id": next_id})
 
     def with_file(self, file: File) -> "Draft":
-        """Added, or in place of the one with its id. Any other terrain, base map or likelihood goes unused."""
+        """Added or replaced. Any other terrain, base map or likelihood goes unused."""
         is_sole = file.use in ("terrain", "base_map", "likelihood")
         files = {
             each.id: each.model_copy(update={"use": "none"}) if is_sole and each.use == file.use else each
