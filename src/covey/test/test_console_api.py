@@ -3,20 +3,23 @@
 import io
 import json
 import sqlite3
+import threading
 import zipfile
 
 import numpy as np
 import pytest
 import rasterio
 import shapely
+import uvicorn
 from fastapi.testclient import TestClient
 from PIL import Image
+from playwright.sync_api import expect
 
 from covey.commands.console import usual_fleet
 from covey.console.access import tokens_in
 from covey.console.draft import Draft
 from covey.console.drafting import revised
-from covey.console.server import make_app
+from covey.console.server import listening, make_app
 from covey.console.station import Station
 from mission_control.orders import orders_of
 from uav_core.errors import InputError
@@ -117,6 +120,24 @@ def test_with_tokens_a_viewer_only_looks_and_a_stranger_does_not(tmp_path):
     console.headers["authorization"] = f"Bearer {tokens.operator}"
     assert console.tell("add", role="segment", points=FIELD) == {"name": "Segment"}
     console.station.close()
+
+
+def test_the_page_loads_without_a_token_and_takes_its_role_from_its_link(tmp_path, page):
+    station, tokens = Station(tmp_path, usual_fleet()), tokens_in(tmp_path)
+    listener, app = listening("127.0.0.1", 0), make_app(station, tokens)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
+    (thread := threading.Thread(target=server.run, args=[[listener]])).start()
+    try:
+        page.goto(url := f"http://127.0.0.1:{listener.getsockname()[1]}/")
+        expect(page.locator("#banner")).to_contain_text("A token is needed", timeout=60_000)
+        for token, may_draw in ((tokens.viewer, False), (tokens.operator, True)):
+            page.goto(f"{url}#token={token}")
+            expect(page.get_by_role("button", name="Draw")).to_be_enabled(enabled=may_draw, timeout=60_000)
+            assert page.url == url
+    finally:
+        server.should_exit = True
+        thread.join()
+        station.close()
 
 
 def test_every_public_file_is_imported_or_refused_by_name(console, shared):

@@ -153,7 +153,7 @@ def _guarded(app: ASGIApp, tokens: Tokens | None, is_replay: bool, online_tiles:
         answer = app
         try:
             # The page itself holds nothing of the mission.
-            if scope["type"] == "http" and (scope["path"].startswith("/api") or scope["method"] != "GET"):
+            if scope["type"] == "http" and (scope["path"].startswith("/api/") or scope["method"] != "GET"):
                 admit(scope)
         except Refused as refusal:
             answer = _problems(refusal.status, refusal.problem)

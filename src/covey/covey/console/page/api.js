@@ -6,10 +6,14 @@ export const state = { version: 0 };
 // What only this page knows.
 export const ui = { face: "mission", tab: null, picked: null, heardMs: performance.now(), refusal: "" };
 
-if (location.hash.startsWith("#token=")) {
+function takeToken() {
+  if (!location.hash.startsWith("#token=")) return;
   sessionStorage.token = location.hash.slice("#token=".length);
   history.replaceState(null, "", location.pathname);
 }
+
+takeToken();
+addEventListener("hashchange", takeToken); // a link pasted into the open page
 
 export function ask(path, options = {}) {
   const headers = { authorization: `Bearer ${sessionStorage.token ?? "-"}`, ...options.headers };
