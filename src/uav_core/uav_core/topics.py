@@ -20,6 +20,11 @@ ATTENTION = Topic("attention", m.Attention)
 RADIO_OUT = Topic("radio_out", m.Packets)
 LOGGING = Topic("logging", m.Logging, latched=True)
 
+# Between the autopilot's component, its port and the rest.
+MAVLINK_IN = Topic("mavlink_in", m.Packets, logged=False)
+MAVLINK_OUT = Topic("mavlink_out", m.Packets, logged=False)
+AUTOPILOT_STATUS = Topic("autopilot_status", m.AutopilotStatus)
+
 # A machine's own state, which its link shares.
 POSE = Topic("pose", m.Pose)
 GOAL = Topic("goal", m.Goal)

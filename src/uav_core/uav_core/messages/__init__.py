@@ -1,5 +1,6 @@
 """Message dataclasses. Each has the fields of the `.msg` of the same name in `uav_interfaces`."""
 
+from uav_core.messages.autopilot import AutopilotStatus
 from uav_core.messages.environment import (
     Attention,
     Flows,
@@ -66,6 +67,7 @@ __all__ = [
     "Alarms",
     "Alert",
     "Attention",
+    "AutopilotStatus",
     "Bids",
     "Brief",
     "Bulletin",

@@ -1,0 +1,3 @@
+# Whether the autopilot is heard.
+int64 stamp_ns
+bool heard
