@@ -1,0 +1,62 @@
+"""Components that share a thread, and pass messages without any middleware."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from uav_core.component import Component, Schedule, Service, Topic, restarted
+from uav_core.messages import Restart
+from uav_core.steward import attend
+
+Tap = Callable[[Topic[Any], Any], None]
+
+
+class Machine:
+    """One machine's components. Messages are handled in the order of their publishing."""
+
+    def __init__(self, components: list[Component[Any]]) -> None:
+        self.tap: Tap = lambda topic, message: None  # sees all that is published
+        self.start(components)
+
+    def start(self, components: list[Component[Any]]) -> None:
+        self.components, self._schedule = components, Schedule(components)
+        self._subscribers: dict[Topic[Any], list[Component[Any]]] = {}
+        for component in components:
+            for topic in component.inputs:
+                self._subscribers.setdefault(topic, []).append(component)
+        attend(components)
+        self._queue: deque[tuple[Topic[Any], Any]] = deque()
+
+    def deliver[M](self, topic: Topic[M], message: M, now_ns: int) -> None:
+        if isinstance(message, Restart):
+            self.start([restarted(component, message.boot) for component in self.components])
+        self._queue.append((topic, message))
+        self._drain(now_ns)
+
+    def tick(self, now_ns: int) -> None:
+        for component in self._schedule.due(now_ns):
+            component.run_tick(now_ns)
+            self._collect(component)
+            self._drain(now_ns)
+
+    def call[M, R](self, service: Service[M, R], request: M, now_ns: int) -> R:
+        server = next(component for component in self.components if service in component.services)
+        reply: R = server.services[service](server, request, now_ns)
+        self._collect(server)
+        self._drain(now_ns)
+        return reply
+
+    def _drain(self, now_ns: int) -> None:
+        while self._queue:
+            topic, message = self._queue.popleft()
+            for component in self._subscribers.get(topic, ()):
+                self._handle(component, topic, message, now_ns)
+                self._collect(component)
+
+    def _handle[M](self, component: Component[Any], topic: Topic[M], message: M, now_ns: int) -> None:
+        component.run_handler(topic, message, now_ns)
+
+    def _collect(self, component: Component[Any]) -> None:
+        for published in component.take_outbox():
+            self._queue.append(published)
+            self.tap(*published)
