@@ -20,11 +20,15 @@ def sim(
         Path | None, typer.Option(help="For the results. By default, a new folder in runs/.")
     ] = None,
     ros: Annotated[bool, typer.Option("--ros", help="Run as ROS 2 nodes instead of in one process.")] = False,
+    gazebo: Annotated[
+        bool, typer.Option("--gazebo", help="Fly in Gazebo, and detect in the images that it renders.")
+    ] = False,
+    window: Annotated[bool, typer.Option("--window", help="Open Gazebo's window; implies --gazebo.")] = False,
     console: Annotated[bool, typer.Option("--console", help="Watch and command it in a browser.")] = False,
     speed: Annotated[float | None, typer.Option(hidden=True)] = None,
     world_only: Annotated[bool, typer.Option("--world-only", hidden=True)] = False,
 ) -> None:
-    """Fly a scenario in the embedded simulator."""
+    """Fly a scenario in the embedded simulator, or in Gazebo."""
     # Until the run starts there is nothing to wind down, and the compiler can swallow a KeyboardInterrupt.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.stderr.isatty() and not world_only:
@@ -32,6 +36,7 @@ def sim(
     from covey.commands.console import attending
     from covey.commands.sim_display import progress_display, show_summary
     from covey.results.folder import run_folder
+    from covey.runners.gazebo import gazebo_options, gazebo_world, require_gazebo
     from covey.runners.processes import simulation_processes
     from covey.runners.simulation import Attendance
     from covey.runners.supervisor import require_ros, supervise
@@ -41,12 +46,14 @@ def sim(
     plan = load_plan(scenario, seed, overrides or [])
     if ros:
         require_ros()
+    if gazebo := gazebo or window:
+        require_gazebo(window)
     out = run_folder(plan, out)
     if console and speed is None:
         speed = 1.0 if sys.stdout.isatty() else math.inf
     with attending(out) if console else nullcontext():
         if ros:
-            options = [f"--speed={speed}"] * console
+            options = [f"--speed={speed}"] * console + gazebo_options(window) * gazebo
             if status := supervise(simulation_processes(plan, scenario, overrides or [], out, options)):
                 raise typer.Exit(status)
             return
@@ -54,8 +61,10 @@ def sim(
             from covey.runners.ros_world import run_world as run
         else:
             from covey.runners.lockstep import run_lockstep as run
-        with progress_display(plan) as on_progress:
-            summary = run(plan, out, on_progress, None if speed is None else Attendance(speed, scripted=True))
+        attendance = None if speed is None else Attendance(speed, scripted=True)
+        opened = gazebo_world(plan, out, window) if gazebo else nullcontext()
+        with opened as world, progress_display(plan) as on_progress:
+            summary = run(plan, out, on_progress, attendance, world)
         show_summary(summary, out)
         if summary.failure:
             raise RunError(summary.failure)

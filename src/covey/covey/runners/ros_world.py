@@ -18,6 +18,7 @@ from covey.runners.parameters import machines_of
 from covey.runners.simulation import Attendance, OnProgress, Simulation
 from covey.scenario.loading import Plan
 from covey.wiring import components_in, namespace_of, processes_of
+from covey_sim.world import World
 from uav_core import topics
 from uav_core.columns import unflatten
 from uav_core.component import Service, Topic
@@ -121,15 +122,19 @@ class RosWorld:
 
 
 def run_world(
-    plan: Plan, out: Path, on_progress: OnProgress | None = None, attendance: Attendance | None = None
+    plan: Plan,
+    out: Path,
+    on_progress: OnProgress | None = None,
+    attendance: Attendance | None = None,
+    world: World | None = None,
 ) -> Summary:
     """Be the world of a fleet whose processes someone else starts."""
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
-        simulation = Simulation(plan, out, on_progress, attendance, "ros")
+        simulation = Simulation(plan, out, on_progress, attendance, "ros", world)
         with simulation.recording():
-            world = RosWorld(simulation)
-            world.run()
-            return simulation.finish(world.fleet_cpu_s)
+            node = RosWorld(simulation)
+            node.run()
+            return simulation.finish(node.fleet_cpu_s)
     finally:
         rclpy.shutdown()

@@ -24,6 +24,7 @@ from covey.wiring import namespace_of
 from covey_sim.world import Delivery, World
 from uav_core import topics
 from uav_core.component import Service, Topic, to_ns
+from uav_core.errors import RunError
 from uav_core.identity import GROUND_ID
 
 SUBMIT_PATIENCE_NS = to_ns(120.0)
@@ -48,10 +49,11 @@ class Simulation:
         on_progress: OnProgress | None = None,
         attendance: Attendance | None = None,
         runner: str = "lockstep",
+        world: World | None = None,
     ) -> None:
-        """With no `out`, nothing is logged or written."""
+        """With no `out`, nothing is logged or written. With no `world`, it is the embedded one."""
         self.plan, self._out, self._on_progress = plan, out, on_progress
-        self.world = World(plan.world)
+        self.world = world or World(plan.world)
         self.history = History(plan)
         self.failure: str | None = None
         self._log = FlightLog(out / "flight.mcap", plan, runner) if out else None
@@ -61,9 +63,9 @@ class Simulation:
         self._interrupted, self._unlogged = threading.Event(), set[int]()
         self._gateway: Gateway | None = None
         if attendance and out:
-            world = plan.world
-            equipment = world.origin, world.airframe, world.camera, world.objects
-            briefing = Briefing(plan.name, *equipment, world.terrain, plan.mission)
+            setup = plan.world
+            equipment = setup.origin, setup.airframe, setup.camera, setup.objects
+            briefing = Briefing(plan.name, *equipment, setup.terrain, plan.mission)
             self._gateway = Gateway(briefing, self.world, out, attendance.speed)
         self._faults = [each for each in plan.scenario.events if each.do in FAULTS]
         self._faults.sort(key=lambda event: event.at_s)
@@ -88,7 +90,13 @@ class Simulation:
                 self.world.impair(fault.aircraft, fault.strength, fault.load)
             else:
                 self.world.upset(fault.do, fault.aircraft)
-        truth, deliveries = self.world.advance()
+        try:
+            truth, deliveries = self.world.advance()
+        except RunError as error:  # what was flown is still scored and written
+            if not self.history.truths:
+                raise
+            self.failure = str(error)
+            return []
         self.history.note_truth(truth, self.world.obstacles.circles)
         if self._log:
             self._log.write("world", topics.TRUTH, truth, self.now_ns)
@@ -161,7 +169,9 @@ class Simulation:
         if self._log:
             self._log.close()
         self.history.crashed, self.history.refusals = self.world.crashed, self.operator.refusals
-        cpu_s = time.process_time() - self._began_cpu_s + other_cpu_s
+        cpu_s = (
+            time.process_time() - self._began_cpu_s + other_cpu_s + getattr(self.world, "other_cpu_s", 0.0)
+        )
         struck = [str(i) for i, vehicle in self.world.vehicles.items() if vehicle.aircraft.ground_strikes]
         if not self.operator.verdict.accepted:
             self.failure = (
