@@ -1,6 +1,6 @@
 """What the operator must be told: aircraft in trouble, unanswered commands and work left undone."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from mission_control.modes import ON_GROUND
 from uav_core.columns import Array
 from uav_core.component import to_ns
 from uav_core.controls import adjustments_of
-from uav_core.messages import Alarm, Alarms, Alert, Controls, Neighbours, Outcome, Response, Urgency
+from uav_core.messages import Alarm, Alarms, Alert, Bulletin, Controls, Neighbours, Outcome, Response, Urgency
 
 UNHELD_PATIENCE_S = 30.0
 WHY = {GivenUp.NO_WAY: "there is no way to it", GivenUp.NO_TRACK: "there is no track there to follow"}
@@ -64,6 +64,12 @@ def gimbal_troubles(stuck: set[int]) -> Iterator[Trouble]:
             f"Aircraft {aircraft}'s gimbal is stuck. It searches on as it points.",
             Urgency.CAUTION,
         )
+
+
+def autopilot_troubles(bulletins: Iterable[Bulletin]) -> Iterator[Trouble]:
+    for each in bulletins:
+        if each.text:
+            yield Trouble((each.sender, each.text), f"Aircraft {each.sender}: {each.text}", Urgency.DANGER)
 
 
 def switch_troubles(controls: Controls | None) -> Iterator[Trouble]:

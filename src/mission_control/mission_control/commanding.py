@@ -8,7 +8,13 @@ from uav_core.component import to_ns
 from uav_core.messages import Action, Commands, CommandStatus, Outcome, Receipt
 
 # A late return is still safe to obey. A late resume could undo what the operator has since decided.
-LIFE_S = {Action.RESUME: 5.0, Action.HOLD: 30.0, Action.RETURN: 3600.0, Action.LAND: 3600.0}
+LIFE_S = {
+    Action.RESUME: 5.0,
+    Action.ENABLE: 5.0,
+    Action.HOLD: 30.0,
+    Action.RETURN: 3600.0,
+    Action.LAND: 3600.0,
+}
 SILENT_AFTER_NS = to_ns(4.0)
 
 

@@ -25,7 +25,9 @@ from uav_core.component import Component, on, serves, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Airframe
 from uav_core.messages import (
+    Action,
     Bids,
+    Bulletin,
     Commands,
     Controls,
     Finds,
@@ -41,6 +43,7 @@ from uav_core.messages import (
     Unfound,
     Verdict,
 )
+from uav_core.messages.autopilot import AUTOPILOT_SUBJECT
 from uav_guidance.airspace import Spacing
 
 HEARD_WITHIN_NS = to_ns(30.0)
@@ -81,6 +84,7 @@ class MissionControl(Component[MissionControlParams]):
         self._outcomes: object = {}
         self._map_due_ns = self._fleet_due_ns = 0
         self._stuck: set[int] = set()
+        self._autopilots: dict[int, Bulletin] = {}
 
     @serves(topics.SUBMIT_MISSION)
     def submit(self, mission: Mission, now_ns: int) -> Verdict:
@@ -113,6 +117,8 @@ class MissionControl(Component[MissionControlParams]):
             return Verdict(False, f"aircraft {', '.join(map(str, strangers))} is not in the mission.")
         if not 0 <= command.life_s <= MAX_COMMAND_LIFE_S:
             return Verdict(False, f"life_s must be from 0 to {MAX_COMMAND_LIFE_S:g}.")
+        if command.action == Action.ENABLE and not len(command.aircraft):
+            return Verdict(False, "name the aircraft to enable. It may arm, or be taken from its pilot.")
         commands = self._commanding.issue(
             command.action, command.aircraft.tolist() or fleet, command.life_s, now_ns
         )
@@ -158,6 +164,13 @@ class MissionControl(Component[MissionControlParams]):
     def on_looks(self, looks: Looks, now_ns: int) -> None:
         self._stuck = self._stuck | {looks.sender} if looks.stuck else self._stuck - {looks.sender}
 
+    @on(topics.PEER_BULLETIN)
+    def on_bulletin(self, bulletin: Bulletin, now_ns: int) -> None:
+        """One from an earlier boot may come last."""
+        held = self._autopilots.get(bulletin.sender, bulletin)
+        if bulletin.subject == AUTOPILOT_SUBJECT and bulletin.stamp_ns >= held.stamp_ns:
+            self._autopilots[bulletin.sender] = bulletin
+
     @on(topics.FINDS)
     def on_finds(self, finds: Finds, now_ns: int) -> None:
         self._board.note_finds(finds)
@@ -201,6 +214,7 @@ class MissionControl(Component[MissionControlParams]):
             unheld = unheld[board.laps_wanted[unheld] > 0]  # work with no end was meant to stop now
         troubles = [
             *alerts.aircraft_troubles(self._beacons, now_ns),
+            *alerts.autopilot_troubles(self._autopilots.values()),
             *alerts.gimbal_troubles(self._stuck),
             *alerts.switch_troubles(self._controls),
             *alerts.command_troubles(self._commanding, now_ns),

@@ -24,11 +24,13 @@ class Event(StrEnum):
     CONTINGENCY = "flying its contingency"
     OVER_HOME = "over home"
     DOWN = "on the ground"
+    GROUNDED = "its autopilot may not be armed"
 
 
 _GOING_HOME = (Event.ALL_DONE, Event.BATTERY, Event.RECALLED, Event.CONTINGENCY)
 NEXT_MODE = {
     **{(mode, event): FlightMode.CLIMB for mode in ON_GROUND for event in (Event.MISSION, Event.REJOINED)},
+    (FlightMode.CLIMB, Event.GROUNDED): FlightMode.LANDED,
     (FlightMode.CLIMB, Event.AT_LEVEL): FlightMode.HOLD,
     **{(FlightMode.CLIMB, event): FlightMode.DESCEND for event in (*_GOING_HOME[1:], Event.TOLD_TO_LAND)},
     **{(mode, Event.TASK_TAKEN): FlightMode.WORK for mode in (FlightMode.HOLD, FlightMode.RETURN)},

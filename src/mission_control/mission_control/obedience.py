@@ -21,11 +21,12 @@ class Obedience:
         ):
             return False
         action, self._heard_ns = Action(commands.action[rows[0]]), int(commands.issued_ns[rows[0]])
-        self._refusal = ""
+        self._refusal, enables = "", action == Action.ENABLE
+        action = Action.RESUME if enables else action  # the rest of it is the autopilot's
         # However old, a command to stop still keeps an aircraft on the ground.
         if now_ns > commands.expires_ns[rows[0]] and (airborne or action == Action.RESUME):
             self._refusal = "it had expired"
-        elif committed and action in (Action.RESUME, Action.HOLD):
+        elif committed and not enables and action in (Action.RESUME, Action.HOLD):
             self._refusal = "it is flying its contingency"
         else:
             self._action, self._obeyed_ns = action, self._heard_ns

@@ -23,6 +23,7 @@ from uav_core.identity import Identity
 from uav_core.messages import (
     NO_TASK,
     Action,
+    Alarm,
     Bids,
     Commands,
     Controller,
@@ -199,6 +200,8 @@ class Switchboard(Component[SwitchboardParams]):
     def _watch_flight(self, pose: Pose, action: Action) -> None:
         if not pose.airborne:
             self._happen(Event.DOWN)
+            if self._safety.alarms & (Alarm.GROUNDED | Alarm.OVERRIDDEN):
+                self._happen(Event.GROUNDED)
             return
         if abs(pose.position_m[2] - self._level_m) < AT_LEVEL_M:
             self._happen(Event.AT_LEVEL)
@@ -231,6 +234,7 @@ class Switchboard(Component[SwitchboardParams]):
         )
         available = fit and action == Action.RESUME and not self._is_spent(pose)
         available &= self._mode not in (FlightMode.DESCEND, FlightMode.LAND)
+        available &= not self._safety.alarms & Alarm.OVERRIDDEN
         claim = (self._work.task.id, self._work.bid) if self._work else (NO_TASK, 0.0)
         for leg in self._roaming.searched([claim[0], *dispatcher.bundle]):
             self._report(leg, Standing(1), GivenUp.NO, now_ns)

@@ -5,12 +5,12 @@ the CPU clock and the disk, which makes it a driver: a replay takes those figure
 """
 
 import json
+import math
 import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,6 +22,7 @@ from uav_core.controls import OPTIONAL_NODES, TUNABLE, WATCH_NS, adjustments_of,
 from uav_core.errors import MessageError
 from uav_core.identity import Identity
 from uav_core.messages import (
+    AutopilotStatus,
     Bulletin,
     Controls,
     Gaze,
@@ -32,6 +33,7 @@ from uav_core.messages import (
     Pose,
     Readiness,
 )
+from uav_core.messages.autopilot import READY
 from uav_core.messages.mission import checksums
 from uav_core.textfile import MEGABYTE
 
@@ -197,7 +199,14 @@ class FlightSteward(Steward):
         super().__init__(params)
         self._pose: Pose | None = None
         self._standby: Mission | None = None
+        self._autopilot: tuple[int, str] | None = None  # the mission that it has read back, and its trouble
         self._twin, self._logging = False, True
+
+    @on(topics.AUTOPILOT_STATUS)
+    def on_autopilot_status(self, status: AutopilotStatus, now_ns: int) -> None:
+        if (status.mission, status.trouble) != self._autopilot:
+            self._autopilot = status.mission, status.trouble
+            self._read_back()
 
     @on(topics.POSE)
     def on_pose(self, pose: Pose, now_ns: int) -> None:
@@ -231,8 +240,14 @@ class FlightSteward(Steward):
             me = self.params.identity.id
             height_m = float(mission.return_levels_m[mission.aircraft == me][0])
             free_mb = shutil.disk_usage(".").free // MEGABYTE
-            answer = partial(Readiness, me, mission.id, *checksums(mission))
-            self.publish(topics.READINESS, answer(height_m, free_mb, self._twin))
+            (plan, fence), verdict = checksums(mission), ""
+            if self._autopilot:
+                read_back, trouble = self._autopilot
+                verdict = trouble or (READY if read_back == mission.id else "taking the fence")
+                if read_back != mission.id:
+                    fence, height_m = 0, math.nan
+            answer = Readiness(me, mission.id, plan, fence, height_m, free_mb, self._twin, verdict)
+            self.publish(topics.READINESS, answer)
 
 
 def attend(components: Sequence[Component[Any]]) -> None:

@@ -4,6 +4,7 @@ uint8 ACTION_RESUME=0
 uint8 ACTION_HOLD=1
 uint8 ACTION_RETURN=2
 uint8 ACTION_LAND=3
+uint8 ACTION_ENABLE=4
 
 uint8 action
 int64[] aircraft  # empty for all

@@ -7,3 +7,4 @@ int64 fence
 float64 return_height_m
 int64 disk_mb  # free
 bool twin  # it hears another aircraft with its id
+string autopilot  # empty if simulated; otherwise "ready", or what is wrong

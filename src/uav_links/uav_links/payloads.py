@@ -47,6 +47,7 @@ class Kind(IntEnum):
     READINESS = 17
     GAZE = 18
     THUMBNAIL = 19
+    SITE = 30
 
 
 # Times are the low 32 bits of a count of milliseconds, so they must lie within 24 days of the reader's.

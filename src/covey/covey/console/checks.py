@@ -8,10 +8,11 @@ from mission_control.switchboard import LAUNCH_BATTERY
 from uav_core import topics
 from uav_core.equipment import Airframe
 from uav_core.messages import Alarm, Mission, Neighbours, Readiness
+from uav_core.messages.autopilot import READY
 from uav_core.messages.mission import checksums
 from uav_guidance.airspace import Spacing
 
-COLUMNS = ("id", "gps", "clock", "home", "battery", "fence", "plan", "return_height", "disk")
+COLUMNS = ("id", "gps", "clock", "home", "battery", "fence", "plan", "return_height", "disk", "autopilot")
 HEARD_S, CLOCK_S = 10.0, 2.0
 LEAST_DISK_MB = 500
 Cell = tuple[bool | None, str]  # go, no go or not yet known; and why
@@ -69,5 +70,8 @@ def _read_back(answer: Readiness, sums: tuple[int, int], return_m: float, home_m
             f"{answer.return_height_m - home_m:.0f} m",
         ),
         "disk": (answer.disk_mb >= LEAST_DISK_MB, f"{answer.disk_mb / 1000:.1f} GB"),
+        "autopilot": (answer.autopilot in ("", READY), answer.autopilot.removesuffix(".") or "simulated"),
     }
+    if math.isnan(answer.return_height_m):
+        cells |= dict.fromkeys(("fence", "return_height"), (None, "not read back"))
     return cells | {"id": (False, "used twice")} if answer.twin else cells

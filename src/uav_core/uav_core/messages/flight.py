@@ -46,6 +46,8 @@ class Alarm(IntFlag):
     BATTERY_LOW = 4
     STALLED = 8
     COMMAND_IGNORED = 16
+    OVERRIDDEN = 32  # a pilot or the autopilot's failsafe has it
+    GROUNDED = 64  # its autopilot may not be armed
 
 
 @message

@@ -11,6 +11,7 @@ class Action(IntEnum):
     HOLD = 1
     RETURN = 2
     LAND = 3
+    ENABLE = 4  # resume, and take the aircraft back from its pilot or let it arm again
 
 
 class Outcome(IntEnum):

@@ -58,6 +58,7 @@ class Readiness:
     return_height_m: float
     disk_mb: int  # free
     twin: bool  # it hears another aircraft with its id
+    autopilot: str = ""  # empty if simulated; otherwise "ready", or what is wrong
 
 
 @message

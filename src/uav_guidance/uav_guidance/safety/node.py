@@ -12,6 +12,7 @@ from uav_core.equipment import AIRSPEED_LAG_S, Airframe
 from uav_core.identity import Identity
 from uav_core.messages import (
     Alarm,
+    AutopilotStatus,
     FlightCommand,
     FlightMode,
     Mission,
@@ -24,6 +25,7 @@ from uav_core.messages import (
     Setpoint,
     WayHome,
 )
+from uav_core.messages.autopilot import Stage
 from uav_geo.rings import ring_edges
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import HEADROOM_M, Spacing, columns, homeward_s
@@ -69,6 +71,11 @@ class Safety(Component[SafetyParams]):
         self._status = SafetyStatus(0, Response.NONE, 0)
         self._since_ns: dict[str, int] = {}  # when each lasting trouble began
         self._battery_low = False
+        self._stage = Stage.GUIDING  # a simulated aircraft always obeys
+
+    @on(topics.AUTOPILOT_STATUS)
+    def on_autopilot_status(self, status: AutopilotStatus, now_ns: int) -> None:
+        self._stage = status.stage
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
@@ -135,6 +142,8 @@ class Safety(Component[SafetyParams]):
             return
         self._traffic.neighbours = self._neighbours or self._traffic.neighbours
         outlook = self._traffic.outlook(pose.position_m, now_ns)
+        if self._stage != Stage.GUIDING:
+            self._steering.forget()
         alarms = self._alarms(pose, outlook, mission, now_ns)
         response = self._response(pose, outlook, alarms, now_ns)
         if (response, alarms) != (self._status.response, self._status.alarms):
@@ -166,6 +175,8 @@ class Safety(Component[SafetyParams]):
             (Alarm.BATTERY_LOW, self._battery_low),
             (Alarm.STALLED, pose.airborne and self._stalled(now_ns)),
             (Alarm.COMMAND_IGNORED, pose.airborne and self._steering.ignored),
+            (Alarm.OVERRIDDEN, self._stage == Stage.OVERRIDDEN),
+            (Alarm.GROUNDED, self._stage == Stage.GROUNDED),
         )
         return Alarm(sum(alarm for alarm, holds in raised if holds))
 
@@ -186,8 +197,12 @@ class Safety(Component[SafetyParams]):
             if now and pose.airborne
         }
         self._since_ns = {name: self._since_ns[name] for name in lasted_s}
+        if Alarm.OVERRIDDEN in alarms:  # what was begun is chosen afresh, from wherever the pilot leaves it
+            self._since_ns = {}
+            self._contingency.release()
+            return Response.HOLD
         if not pose.airborne:
-            return Response.HOLD if alone or Alarm.GPS_LOST in alarms else Response.NONE
+            return Response.HOLD if alone or alarms & (Alarm.GPS_LOST | Alarm.GROUNDED) else Response.NONE
         begun = self._status.response
         if (
             begun == Response.LAND

@@ -62,6 +62,10 @@ class Steering:
         """Whether the aircraft has lately moved otherwise than it was told to."""
         return abs(self._unexplained) > DISOBEDIENT
 
+    def forget(self) -> None:
+        """The last command is not the one being flown."""
+        self._last = None
+
     def choose(self, wish: Wish, pose: Pose, fence: Array, margin_m: float, hazards: Array) -> list[float]:
         """An option, as `intrusions` takes them."""
         motion = Motion.of(pose)
