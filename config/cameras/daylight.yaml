@@ -1,5 +1,6 @@
 # A 720p colour camera on a gimbal. Waves and glare make small objects harder to tell than heat does.
 like: thermal
+spectrum: colour
 width_px: 1280
 height_px: 720
 field_of_view_deg: 40

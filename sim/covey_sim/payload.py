@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from uav_core.frames import camera_rotation, wrap
 from uav_core.messages import Attention, Detections, GimbalCommand
 from uav_geo.sight import Sight
 from uav_perception.attention import attended, windows_px
+from uav_perception.views import View
 
 
 class Gimbal:
@@ -54,6 +56,7 @@ class SimulatedCamera:
         self._period_ns, self._delay_ns = to_ns(camera.period_s), to_ns(camera.delay_s)
         self.attention: Attention | None = None
         self.r_gimbal_camera, self.stamp_error_ns = np.eye(3), 0  # which the aircraft is not told
+        self.film: Callable[[int, View], None] | None = None  # takes real frames, in place of this model
         self._last_frame = -1
         self._in_detector: deque[Detections] = deque()
 
@@ -67,6 +70,9 @@ class SimulatedCamera:
             camera_rotation(0.0, gimbal.tilt_rad, gimbal.azimuth_rad) @ self.r_gimbal_camera,
             gimbal.zoom,
         )
+        if self.film:
+            self.film(now_ns + self.stamp_error_ns, View(camera_m, rotation, zoom))
+            return
         chance = self._sight.detection_probability(camera_m, rotation, objects_m, zoom)
         framed = chance.nonzero()[0]
         pixels = rng.random((rng.poisson(camera.false_alarms_per_frame), 2)) * 2 * optics.centre_px

@@ -1,7 +1,8 @@
 """The world: it takes the commands and packets that drivers would, and gives back what they would report."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +18,10 @@ from uav_core.identity import GROUND_ID
 from uav_core.messages import Packets, Restart, Truth
 from uav_geo.geodesy import LocalFrame
 from uav_geo.terrain import Terrain
+
+if TYPE_CHECKING:
+    from covey_sim.filming import Studio
+    from covey_sim.seeing import Eye
 
 STEP_NS = to_ns(STEP_S)
 Delivery = tuple[int, Topic[Any], Any]  # to which machine, on which topic, what
@@ -40,6 +45,19 @@ class World:
         self._restarting: list[int] = []
         self._restarted: list[int] = []
         self.crashed: set[int] = set()
+        self.other_cpu_s = 0.0  # of any processes that the world runs
+        self.eyes: dict[int, Eye] = {}  # of the aircraft whose cameras give real frames
+        self._studio = self._open_studio(setup) if setup.scenery.rendered else None
+
+    def _open_studio(self, setup: WorldSetup) -> "Studio | None":
+        from covey_sim.filming import Studio
+        from covey_sim.seeing import Eye
+
+        studio = Studio(setup, self._terrain)
+        for aircraft, vehicle in self.vehicles.items():
+            eye = self.eyes[aircraft] = Eye(aircraft, setup.vision)
+            vehicle.camera.film = partial(studio.film, eye, stream(setup.seed, "camera", aircraft))
+        return studio
 
     @property
     def fleet_is_back(self) -> bool:
@@ -75,11 +93,15 @@ class World:
         self.now_ns = now_ns = self.now_ns + STEP_NS
         present, objects_m = self._objects.at(now_ns * 1e-9)
         draped_m = self._terrain.drape(objects_m)
+        if self._studio:
+            self._studio.arrange(present, draped_m)
         deliveries: list[Delivery] = []
         restarting, self._restarting = self._restarting, []
         for machine in restarting:
             self._boots[machine] += 1
             deliveries.append((machine, topics.RESTART, Restart(self._boots[machine])))
+            if machine in self.eyes:
+                self.eyes[machine].restart(self._boots[machine])
         working = {name: vehicle for name, vehicle in self.vehicles.items() if name not in self.crashed}
         for aircraft, vehicle in working.items():
             if now_ns == 0 or aircraft in self._restarted:
@@ -88,6 +110,10 @@ class World:
             deliveries += [
                 (aircraft, topics.DETECTIONS, each) for each in vehicle.camera.finished_frames(now_ns)
             ]
+            if eye := self.eyes.get(aircraft):
+                if now_ns == 0 or aircraft in self._restarted:
+                    eye.hear(topics.TERRAIN, self._raster, now_ns)
+                deliveries += [(aircraft, *each) for each in eye.results(now_ns)]
         self._restarted = restarting
         fleet = [vehicle.aircraft for vehicle in self.vehicles.values()]
         stations_m = np.array([*(each.position_m for each in fleet), self._ground_m])
@@ -107,6 +133,8 @@ class World:
         """Act on a message meant for a driver; ignore any other."""
         if machine in self.crashed:
             return
+        if machine in self.eyes:
+            self.eyes[machine].hear(topic, message, self.now_ns)
         if topic is topics.COMMAND:
             self.vehicles[machine].aircraft.command = message
         elif topic is topics.GIMBAL_COMMAND:

@@ -11,6 +11,7 @@ from mission_control.tasks import reach_m
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 from uav_core.messages import Controller, Pose, Tracks
+from uav_core.messages.vision import MAX_LINE_OFFSET_M
 from uav_guidance.airspace import homeward_s
 from uav_guidance.paths import NoRouteError
 
@@ -28,7 +29,10 @@ class Execution:
         self.bid, self._work_s = 1.0, float(board.work_s[row])
         self._share = 0.0  # of what was left when we took it
         line_m = self.task.stretch_m(*self._shares[:: 1 - 2 * self.backwards]) if self.task.is_line else None
-        self._journey = Journey(self.task.points_m[:1] if line_m is None else line_m, airframe)
+        leeway_m = MAX_LINE_OFFSET_M * (self.task.order.kind == Kind.LINE)
+        self._journey = Journey(
+            self.task.points_m[:1] if line_m is None else line_m, airframe, leeway_m=leeway_m
+        )
         self._radius_m = max(self.task.order.radius_m, airframe.loiter_radius_m)
         self._place_m, self._velocity_mps = self.task.points_m[0], np.zeros(2)
         self._last_ns: int | None = None
@@ -96,7 +100,7 @@ class Execution:
         journey = self._journey
         return (
             journey.left_m < self._reach_m / 2
-            and math.dist(pose.position_m[:2], journey.end_m) < self._reach_m
+            and math.dist(pose.position_m[:2], journey.end_m) < self._reach_m + journey.leeway_m
         )
 
     def _at_place(

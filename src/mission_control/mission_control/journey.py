@@ -36,8 +36,14 @@ class Surroundings(NamedTuple):
 
 
 class Journey:
-    def __init__(self, points_m: Array, airframe: Airframe, wary: bool = False) -> None:
-        """A place (1, 2), or a line. If `wary`, it goes round other aircraft without first getting stuck."""
+    def __init__(
+        self, points_m: Array, airframe: Airframe, wary: bool = False, leeway_m: float = 0.0
+    ) -> None:
+        """A place (1, 2), or a line. If `wary`, it goes round other aircraft without first getting stuck.
+
+        With `leeway_m`, guidance may fly that far beside the line, along what the camera sees.
+        """
+        self.leeway_m = leeway_m
         self._points_m, self._airframe, self._wary = points_m, airframe, wary
         self.line_m = float(distances_m(points_m)[-1])
         self.flown_m = 0.0  # of the line
@@ -54,7 +60,7 @@ class Journey:
         if course:
             place = course.advance(here_m, speed_mps)
             along_m = course.along_m * self._way_m[-1] / course.length_m
-            astray = abs(place.point_m - here_m) > course.lookahead_m
+            astray = abs(place.point_m - here_m) > course.lookahead_m + self.leeway_m * (self.to_line_m == 0)
             if not astray:
                 self.flown_m = max(self.flown_m, float(np.interp(along_m, self._way_m, self._marks_m)))
             if along_m > self._furthest[0] + 3.0:

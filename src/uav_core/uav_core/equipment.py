@@ -63,6 +63,7 @@ class Airframe(Settings):
 
 
 class Camera(Settings):
+    spectrum: Literal["thermal", "colour"] = Field("thermal", description="What a simulator draws for it.")
     width_px: int = Field(640, ge=16, le=16_384, description="Of the image.")
     height_px: int = Field(512, ge=16, le=16_384, description="Of the image.")
     field_of_view_deg: float = Field(

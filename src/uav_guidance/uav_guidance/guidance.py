@@ -12,12 +12,13 @@ from uav_core.columns import pair
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Airframe
-from uav_core.messages import Controller, Demand, Goal, Pose, Setpoint
+from uav_core.messages import Controller, Demand, Goal, Pose, SeenLine, Setpoint
 from uav_guidance.controllers import Controllers, Motion, limited
 from uav_guidance.course import Course
 
 GOAL_MAX_AGE_NS = to_ns(3.0)  # then no set-point is sent, and the safety filter holds
 DEMAND_LIFE_NS = to_ns(0.5)
+SEEN_LINE_LIFE_NS = to_ns(3.0)  # then the map's line is flown again
 KEPT = (Controller.FOLLOW, Controller.FORMATION)
 RESTART_S = 1.0  # after a longer gap, the set-point starts again from the aircraft's own velocity
 COURSE_SLEW_RADPS = 0.7  # takes a fixed-wing from level to full bank in about a second
@@ -46,6 +47,7 @@ class Guidance(Component[GuidanceParams]):
         self._motion = Motion(0j, 0j, 0j)
         self._asked_mps, self._asked_ns = 0j, -to_ns(2 * RESTART_S)
         self._demanded_until_ns = 0
+        self._seen: tuple[SeenLine, Course] | None = None
 
     @on(topics.GOAL)
     def on_goal(self, goal: Goal, now_ns: int) -> None:
@@ -63,6 +65,13 @@ class Guidance(Component[GuidanceParams]):
             return
         if now_ns >= self._demanded_until_ns or goal.controller not in KEPT:
             self._ask(goal, self._wanted_mps(goal, self._motion, now_ns), 0.0, now_ns)
+
+    @on(topics.SEEN_LINE)
+    def on_seen_line(self, line: SeenLine, now_ns: int) -> None:
+        self._seen = None
+        if len(line.points_m) > 1 and math.isfinite(line.points_m.sum()):
+            self._seen = line, Course(line.points_m, self._airframe)
+            self._seen[1].join(self._motion.position_m)
 
     @on(topics.DEMAND)
     def on_demand(self, demand: Demand, now_ns: int) -> None:
@@ -90,7 +99,15 @@ class Guidance(Component[GuidanceParams]):
     def _wanted_mps(self, goal: Goal, motion: Motion, now_ns: int) -> complex:
         controllers = self._controllers
         if self._course:
-            return controllers.along(self._course, motion)
+            # The map's course is kept up with, so that it can take over at any moment.
+            by_map_mps, seen = controllers.along(self._course, motion), self._seen
+            if seen and goal.controller == Controller.LINE and seen[0].task == goal.task:
+                return (
+                    controllers.along(seen[1], motion)
+                    if now_ns - seen[0].stamp_ns < SEEN_LINE_LIFE_NS
+                    else by_map_mps
+                )
+            return by_map_mps
         if goal.controller == Controller.ORBIT:
             return controllers.orbit(self._end_m, goal.radius_m, motion)
         target_mps = complex(*goal.velocity_mps.tolist())

@@ -9,3 +9,4 @@ float64[] clutter_density  # false alarms per square metre at each point
 float64[] class_likelihood  # n x 6, or empty: the detections'
 float64 zoom 1.0
 int64[] faint  # rows found only by attention
+int64 frame_ns  # as the camera stamped it

@@ -121,7 +121,9 @@ class Shared(NamedTuple):
     for_ground: bool = False  # aircraft only relay it
 
 
-BY_ID, BY_PROCESS, BY_SUBJECT = (partial(SideBySide, field) for field in ("id", "process", "subject"))
+BY_ID, BY_FIND, BY_PROCESS, BY_SUBJECT = (
+    partial(SideBySide, field) for field in ("id", "find", "process", "subject")
+)
 URGENT, BULK = partial(Urgency, Lane.URGENT), partial(Urgency, Lane.BULK)
 SHARED = {
     # Negative patience overtakes whatever is already late, such as the parts of a long mission.
@@ -143,8 +145,11 @@ SHARED = {
     Kind.LOOKS: Shared(topics.LOOKS, topics.PEER_LOOKS, Whole, BULK(-600)),
     Kind.LOOK_REQUEST: Shared(topics.LOOK_REQUEST, topics.PEER_LOOK_REQUEST, Whole, BULK(-600)),
     Kind.TALLY: Shared(topics.TALLIES, topics.PEER_TALLIES, Rows, BULK(5, gather_s=5)),
+    Kind.SITE: Shared(topics.ORDERED_SITE, topics.SITE, Whole, BULK(10)),
     Kind.SIGHTING: Shared(topics.SIGHTINGS, topics.PEER_SIGHTINGS, Rows, BULK(0)),
     Kind.TRACK: Shared(topics.LOCAL_TRACKS, topics.PEER_TRACKS, TrackRows, BULK(2)),
     # A tile changes with every frame while the camera is on it.
     Kind.COVERAGE: Shared(topics.COVERAGE, topics.PEER_COVERAGE, Tiles, BULK(10, gather_s=6)),
+    # Pictures get only the bytes that nothing else wants.
+    Kind.THUMBNAIL: Shared(topics.THUMBNAIL, topics.PEER_THUMBNAIL, BY_FIND, BULK(1e6), for_ground=True),
 }

@@ -9,10 +9,12 @@ from uav_core.camera import FAINT_FALSE_ALARMS, FAINT_SHARE, Optics
 from uav_core.columns import Array
 from uav_core.equipment import Navigation
 from uav_core.messages import Scan
+from uav_core.messages.sensing import CLASSES
 from uav_geo.terrain import Terrain
 
 MIN_INCIDENCE = 0.05  # a ray that grazes a slope would get an endless ellipse
 MIN_FALSE_ALARMS_PER_FRAME = 1e-3  # so that no single detection is ever certain
+NO_CLASSES = np.empty((0, len(CLASSES)))
 
 
 def locate(
@@ -25,6 +27,7 @@ def locate(
     terrain: Terrain,
     zoom: float = 1.0,
     faint: Sequence[int] | Array = (),
+    class_likelihood: Array = NO_CLASSES,
 ) -> Scan:
     """Place pixels (n, 2) on the terrain, leaving out rays too flat to trust. Biases count as noise."""
     camera, focal_px = optics.camera, zoom * optics.focal_px
@@ -49,8 +52,9 @@ def locate(
     rows = np.flatnonzero(np.isin(np.flatnonzero(steep), faint)) if len(faint) else np.empty(0, np.int64)
     # The tracker weighs each by the ordinary pD, so a faint one's lesser odds go into its clutter.
     clutter_density[rows] *= FAINT_FALSE_ALARMS / (FAINT_SHARE * (1 - camera.detection_probability / 2))
+    classes = class_likelihood[steep] if len(class_likelihood) else NO_CLASSES
     return Scan(
-        stamp_ns, camera_m, r_map_camera, points_m, covariance_m2, clutter_density, zoom=zoom, faint=rows
+        stamp_ns, camera_m, r_map_camera, points_m, covariance_m2, clutter_density, classes, zoom, rows
     )
 
 

@@ -9,17 +9,15 @@ from transforms3d.quaternions import quat2mat
 
 from uav_core import topics
 from uav_core.camera import Optics
-from uav_core.columns import Array
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Camera, Navigation, ObjectKind
+from uav_core.errors import MessageError
 from uav_core.messages import Detections, Pose, Raster, Scan
 from uav_geo.terrain import Terrain
 from uav_perception.boresight import Boresight
 from uav_perception.geolocation import locate, onto_ground
-
-POSE_MEMORY_NS = to_ns(5.0)  # frames later than this are dropped
-MAX_POSE_GAP_NS = to_ns(0.5)  # across a longer gap the gimbal may have been anywhere
+from uav_perception.views import View, Views
 
 
 class GeolocatorParams(Settings):
@@ -37,7 +35,7 @@ class Geolocator(Component[GeolocatorParams]):
         super().__init__(params)
         self._optics = Optics(params.camera, params.objects.size_m)
         self._terrain: Terrain | None = None
-        self._poses: deque[Pose] = deque()
+        self._views = Views()
         self._waiting: deque[Detections] = deque(maxlen=32)
         navigation = params.navigation
         is_unsure = navigation.mount_bias_deg or navigation.stamp_bias_s
@@ -49,22 +47,22 @@ class Geolocator(Component[GeolocatorParams]):
 
     @on(topics.POSE)
     def on_pose(self, pose: Pose, now_ns: int) -> None:
-        self._poses.append(pose)
-        while self._poses[0].stamp_ns < pose.stamp_ns - POSE_MEMORY_NS:
-            self._poses.popleft()
+        self._views.add(pose)
         self._place_waiting_frames()
 
     @on(topics.DETECTIONS)
     def on_detections(self, frame: Detections, now_ns: int) -> None:
+        if len(frame.class_likelihood) not in (0, len(frame.pixels)):
+            raise MessageError("class_likelihood needs a row for each pixel, or none")
         self._waiting.append(frame)
         self._place_waiting_frames()
 
     def _place_waiting_frames(self) -> None:
-        while self._waiting and self._poses:
+        while self._waiting and (newest_ns := self._views.newest_ns) is not None:
             frame, delay_ns, doubt_ns = self._waiting[0], 0, 0
             if boresight := self.boresight:
                 delay_ns, doubt_ns = to_ns(boresight.delay_s), to_ns(math.sqrt(boresight.covariance[3, 3]))
-            if frame.stamp_ns - delay_ns + doubt_ns > self._poses[-1].stamp_ns:
+            if frame.stamp_ns - delay_ns + doubt_ns > newest_ns:
                 return
             self._waiting.popleft()
             stamp_ns, terrain = frame.stamp_ns - delay_ns, self._terrain
@@ -72,10 +70,19 @@ class Geolocator(Component[GeolocatorParams]):
                 continue
             camera_m, r_map_camera, zoom = exposure
             models = self._optics, self.params.navigation, terrain
-            scan = locate(stamp_ns, frame.pixels, camera_m, r_map_camera, *models, zoom, frame.faint)
+            scan = locate(
+                stamp_ns,
+                frame.pixels,
+                camera_m,
+                r_map_camera,
+                *models,
+                zoom,
+                frame.faint,
+                frame.class_likelihood,
+            )
             if boresight and len(scan.points_m):
                 scan = self._learn_from(scan, boresight, terrain, doubt_ns)
-            self.publish(topics.SCAN, scan)
+            self.publish(topics.SCAN, replace(scan, frame_ns=frame.stamp_ns))
 
     def _learn_from(self, scan: Scan, boresight: Boresight, terrain: Terrain, doubt_ns: int) -> Scan:
         """The scan, with ellipses that allow for what is not yet known."""
@@ -95,29 +102,9 @@ class Geolocator(Component[GeolocatorParams]):
         )
         return replace(scan, covariance_m2=scan.covariance_m2 + doubts_m2)
 
-    def _pose_at(self, stamp_ns: int) -> tuple[Array, Array, float] | None:
+    def _pose_at(self, stamp_ns: int) -> View | None:
         """The camera's place, its rotation as far as its mount is known, and its zoom."""
-        if (reported := self._reported_at(stamp_ns)) is None or self.boresight is None:
+        if (reported := self._views.at(stamp_ns)) is None or self.boresight is None:
             return reported
         mount_rad = self.boresight.rotation_rad
-        return reported[0], reported[1] @ quat2mat(np.append(1.0, mount_rad / 2)), reported[2]
-
-    def _reported_at(self, stamp_ns: int) -> tuple[Array, Array, float] | None:
-        after = self._poses[-1]
-        for before in reversed(self._poses):
-            if before.stamp_ns == stamp_ns:
-                return before.position_m, quat2mat(before.q_map_camera), before.zoom
-            if before.stamp_ns < stamp_ns:
-                gap_ns = after.stamp_ns - before.stamp_ns
-                share = (stamp_ns - before.stamp_ns) / gap_ns
-                return _between(before, after, share) if gap_ns <= MAX_POSE_GAP_NS else None
-            after = before
-        return None
-
-
-def _between(before: Pose, after: Pose, share: float) -> tuple[Array, Array, float]:
-    # q and -q are one rotation: blend the pair that lie together. quat2mat normalises the result.
-    q_after = after.q_map_camera * np.copysign(1.0, after.q_map_camera @ before.q_map_camera)
-    position_m = (1 - share) * before.position_m + share * after.position_m
-    zoom = (1 - share) * before.zoom + share * after.zoom
-    return position_m, quat2mat((1 - share) * before.q_map_camera + share * q_after), zoom
+        return reported._replace(r_map_camera=reported.r_map_camera @ quat2mat(np.append(1.0, mount_rad / 2)))

@@ -1,30 +1,117 @@
-"""All that an aircraft does with a camera's frames. Whoever holds the camera hands each one to `look`."""
+"""All that an aircraft does with a camera's frames. Whoever holds the camera hands each one to `look`.
+
+Detections go out at once. The frame is then kept until it comes back as a scan, with the pose that the
+geolocator has corrected, for the line finder and the album.
+"""
+
+from collections import deque
+
+import numpy as np
 
 from uav_core import topics
+from uav_core.camera import Optics
 from uav_core.columns import Array
-from uav_core.component import Component
-from uav_core.config import Settings
-from uav_core.equipment import Camera, ObjectKind
-from uav_core.messages import Detections
-from uav_perception.detectors.choice import DetectorSettings, make_detector
+from uav_core.component import Component, on
+from uav_core.messages import Attention, Detections, Goal, Mission, Pose, Raster, Scan, Sightings, Tracks
+from uav_geo.terrain import Terrain
+from uav_perception.album import Album
+from uav_perception.attention import attended, windows_px
+from uav_perception.detectors.choice import ScaledDetector
+from uav_perception.detectors.classes import class_likelihood
+from uav_perception.lines.finder import LineFinder
+from uav_perception.settings import VisionParams
+from uav_perception.views import View, Views
 
-
-class VisionParams(Settings):
-    camera: Camera = Camera()
-    objects: ObjectKind = ObjectKind()
-    detector: DetectorSettings = DetectorSettings()
+FRAMES_KEPT = 4
+LENGTH_SIZES = 1.5  # an object's length, in its typical widths
+FAINT_THRESHOLD = 0.7  # of the usual one, inside a window of attention
 
 
 class Vision(Component[VisionParams]):
-    name, Params, outputs = "detector", VisionParams, (topics.DETECTIONS,)
+    name = "detector"
+    Params = VisionParams
+    outputs = (topics.DETECTIONS, topics.THUMBNAIL, topics.SEEN_LINE)
 
     def __init__(self, params: VisionParams) -> None:
         super().__init__(params)
-        self._detect = make_detector(params.detector)
+        self._optics, self._views = Optics(params.camera, params.objects.size_m), Views()
+        self._detector = ScaledDetector(params.detector, FAINT_THRESHOLD)
+        self._album = Album(params.identity.id, self._optics, params.objects.size_m)
+        self._lines = LineFinder(self._optics, params.airframe) if params.vision.follow_lines else None
+        self._terrain: Terrain | None = None
+        self._attention: Attention | None = None
+        self._frames: deque[tuple[int, Array]] = deque(maxlen=FRAMES_KEPT)
+        self._scanned: tuple[Array, Scan] | None = None
 
     def look(self, pixels: Array, stamp_ns: int) -> None:
-        """Take a rectified frame, grey or blue-green-red, that was exposed at `stamp_ns`."""
-        spots = self._detect(pixels, stamp_ns * 1e-9)
+        """Take a rectified frame, grey or blue-green-red, that was exposed at `stamp_ns`. It is kept."""
+        view, terrain = self._views.near(stamp_ns), self._terrain
+        size_px = self._size_px(view, terrain) if view and terrain and self.params.vision.scaled else None
         # A frame that was not searched must not count as empty ground.
-        if spots is not None:
-            self.publish(topics.DETECTIONS, Detections(stamp_ns, spots.centre_px))
+        if (spots := self._detector(pixels, stamp_ns * 1e-9, size_px)) is None:
+            return
+        windows = np.empty((0, 3))
+        if view and terrain:
+            windows = windows_px(self._attention, stamp_ns, self._optics, terrain, view)
+        threshold = self.params.detector.threshold
+        spots = spots.take((spots.score >= threshold) | attended(spots.centre_px, windows))
+        classes = class_likelihood(spots.label)
+        self._frames.append((stamp_ns, pixels))
+        faint = np.flatnonzero(spots.score < threshold)
+        self.publish(topics.DETECTIONS, Detections(stamp_ns, spots.centre_px, classes, faint))
+
+    @on(topics.TERRAIN)
+    def on_terrain(self, raster: Raster, now_ns: int) -> None:
+        self._terrain = Terrain(raster)
+
+    @on(topics.POSE)
+    def on_pose(self, pose: Pose, now_ns: int) -> None:
+        self._views.add(pose)
+
+    @on(topics.ATTENTION)
+    def on_attention(self, attention: Attention, now_ns: int) -> None:
+        self._attention = attention
+
+    @on(topics.MISSION)
+    def on_mission(self, mission: Mission, now_ns: int) -> None:
+        if self._lines:
+            self._lines.take_mission(mission)
+
+    @on(topics.GOAL)
+    def on_goal(self, goal: Goal, now_ns: int) -> None:
+        if self._lines:
+            self._lines.take_goal(goal)
+
+    @on(topics.SCAN)
+    def on_scan(self, scan: Scan, now_ns: int) -> None:
+        pixels = next((pixels for stamp_ns, pixels in self._frames if stamp_ns == scan.frame_ns), None)
+        if pixels is None or self._terrain is None:
+            return
+        view = View(scan.camera_m, scan.r_map_camera, scan.zoom)
+        if self._lines and (line := self._lines.look(pixels, scan.stamp_ns, view, self._terrain)):
+            self.publish(topics.SEEN_LINE, line)
+        self._scanned = pixels, scan
+        self._fill_album()
+
+    @on(topics.LOCAL_TRACKS)
+    def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
+        self._album.take_tracks(tracks)
+        self._fill_album()
+
+    @on(topics.SIGHTINGS)
+    def on_sightings(self, sightings: Sightings, now_ns: int) -> None:
+        for thumbnail in self._album.thumbnails(sightings) if self.params.vision.thumbnails else ():
+            self.publish(topics.THUMBNAIL, thumbnail)
+
+    def _fill_album(self) -> None:
+        """Once a scan and its tracks are both here; between processes either can come first."""
+        scanned, tracks = self._scanned, self._album.tracks
+        if scanned and tracks and self._terrain and tracks.stamp_ns >= scanned[1].stamp_ns:
+            self._album.take_frame(*scanned, self._terrain)
+            self._scanned = None
+
+    def _size_px(self, view: View, terrain: Terrain) -> float | None:
+        """Of an object in the middle of the frame."""
+        range_m = float(terrain.ranges_m(view.camera_m, view.r_map_camera[None, :, 2])[0])
+        length_m = LENGTH_SIZES * self.params.objects.size_m
+        return length_m * view.zoom * self._optics.focal_px / range_m if 1 < range_m < np.inf else None

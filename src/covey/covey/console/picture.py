@@ -8,13 +8,25 @@ from typing import Any
 from uav_core import topics
 from uav_core.component import Topic
 from uav_core.equipment import Airframe, Camera, ObjectKind, Origin
-from uav_core.messages import Alert, Bulletin, Gaze, Health, Mission, Raster, Readiness, Report, Rulings
+from uav_core.messages import (
+    Alert,
+    Bulletin,
+    Gaze,
+    Health,
+    Mission,
+    Raster,
+    Readiness,
+    Report,
+    Rulings,
+    Thumbnail,
+)
 from uav_geo.geodesy import LocalFrame
 
 SHOWN = frozenset([
     topics.MISSION, topics.FLEET, topics.PICTURE, topics.PICTURE_MAP, topics.FINDS, topics.MISSION_STATUS,
     topics.COMMAND_STATUS, topics.ALARMS, topics.ALERT, topics.RULINGS, topics.CONTROLS, topics.REPORT,
     topics.CREDENCES, topics.PEER_HEALTH, topics.PEER_BULLETIN, topics.PEER_READINESS, topics.PEER_GAZE,
+    topics.PEER_THUMBNAIL,
 ])  # fmt: skip
 # Messages of these types stand side by side, under these keys. Any other replaces the one before.
 KEYS: dict[type, Callable[[Any], Hashable]] = {
@@ -25,6 +37,7 @@ KEYS: dict[type, Callable[[Any], Hashable]] = {
     Readiness: lambda each: each.sender,
     Report: lambda each: each.id,
     Rulings: lambda each: each.boot,
+    Thumbnail: lambda each: (each.find, each.sender),
 }
 MOST_KEPT = 1600  # of one topic: six bulletins from each aircraft
 

@@ -28,6 +28,7 @@ VIEWS: dict[Callable[..., Any], list[Topic[Any]]] = {
     views.tracks: [topics.PICTURE],
     views.search: [topics.PICTURE_MAP],
     views.relief: [],
+    views.thumbnails: [topics.PEER_THUMBNAIL],
     views.alarms: [topics.ALARMS],
     views.alerts: [topics.ALERT],
     views.reports: [topics.REPORT, topics.CREDENCES],

@@ -1,5 +1,6 @@
 """What the console shows of the ground station's picture, as plain data. Times are seconds."""
 
+import base64
 import json
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ from uav_core.camera import Optics
 from uav_core.controls import OPTIONAL_NODES, TUNABLE, adjustments_of
 from uav_core.identity import track_label
 from uav_core.messages import Action, Claim, FlightMode, Outcome, Ruling, Urgency
+from uav_core.messages.sensing import CLASSES
 from uav_core.steward import State
 from uav_geo.positions import written
 from uav_guidance.airspace import homeward_s
@@ -178,6 +180,20 @@ def finds(picture: Picture, briefing: Briefing, stored: list[Decision], verdicts
         "moved_since_rejected": (was_rejected & (found.ruling == Ruling.NONE)).tolist(),
     })  # fmt: skip
     return sorted(rows, key=lambda each: each["number"])
+
+
+def thumbnails(picture: Picture, briefing: Briefing) -> Any:
+    """By find, the most detailed picture that any aircraft has sent."""
+    return {
+        track_label(each.find): {
+            "image": "data:image/webp;base64," + base64.b64encode(each.webp.tobytes()).decode(),
+            "span_m": each.span_m,
+            "taken_s": each.stamp_ns / 1e9,
+            "aircraft": each.sender,
+            "classes": dict(zip(CLASSES, each.classes.tolist(), strict=False)),
+        }
+        for each in sorted(picture.each(topics.PEER_THUMBNAIL), key=lambda each: len(each.webp))
+    }
 
 
 def alarms(picture: Picture, briefing: Briefing) -> Any:

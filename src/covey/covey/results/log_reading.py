@@ -2,7 +2,10 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import MISSING, fields
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from mcap.exceptions import McapError
@@ -20,6 +23,14 @@ from uav_core.textfile import MEGABYTE
 MAX_RECORD_BYTES = 256 * MEGABYTE
 
 
+@cache
+def _defaults(message_type: Any) -> dict[str, Any]:
+    made = {
+        each.name: each.default_factory() for each in fields(message_type) if callable(each.default_factory)
+    }
+    return {each.name: each.default for each in fields(message_type) if each.default is not MISSING} | made
+
+
 class Entry(NamedTuple):
     """A logged message, which is decoded only if it is wanted."""
 
@@ -30,12 +41,11 @@ class Entry(NamedTuple):
     data: bytes
 
     def read[M](self, topic: Topic[M]) -> M:
-        """By the definition in the log. Raises InputError if that lacks a field."""
+        """By the definition in the log. A field that has been added since then takes its default."""
         name = self.schema.name
         try:
-            return unflatten(
-                topic.type, store_of(name, self.schema.data.decode()).deserialize_cdr(self.data, name)
-            )
+            logged = store_of(name, self.schema.data.decode()).deserialize_cdr(self.data, name)
+            return unflatten(topic.type, SimpleNamespace(**_defaults(topic.type) | vars(logged)))
         except (TypesysError, AttributeError, LookupError, ValueError, struct.error) as error:
             raise InputError(f"the log's {self.topic} messages are not this version's ({error}).") from None
 

@@ -21,6 +21,7 @@ from covey.scenario.work import COMMANDS, MAX_CAPABILITIES, TaskSettings, bits, 
 from covey_sim.environment import make_terrain
 from covey_sim.ingredients import WorldSetup
 from covey_sim.obstacles import scatter
+from covey_sim.scenery import Scenery, Strip
 from mission_control import planning
 from mission_control.checks import Problem, check_mission, least_separation_m
 from mission_control.orders import Kind, Order, order_columns
@@ -42,6 +43,8 @@ from uav_geo.rings import outline_of, split_rings, to_rings
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import Spacing, stack_levels
 from uav_guidance.timetable import airspace_problems
+from uav_perception.detectors.choice import BUILT_IN
+from uav_perception.settings import VisionParams
 
 DEFAULT_FLEET_SIZE = 4
 
@@ -196,7 +199,8 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     world = WorldSetup(
         seed, site.origin, raster, scenario.wind, scenario.radio, ids, mission.homes_m,
         fleet.airframe, fleet.camera, fleet.navigation, objects.kind, population.paths, site.area,
-        obstacles, fleet.range_sensor, scenario.gps_outages, fleet.swap_s,
+        obstacles, fleet.range_sensor, scenario.gps_outages, fleet.swap_s, _scenery(scenario, site),
+        _vision(scenario, places),
     )  # fmt: skip
     reports = {
         index: report_of(event, places.of(f"events.{index}"), mission, objects.kind)
@@ -207,6 +211,26 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     return Plan(
         path.stem, scenario, world, numbered(mission, None), site.notes, files, changes, reports, teams
     )
+
+
+def _scenery(scenario: Scenario, site: Site) -> Scenery:
+    roads = [place for place in site.gazetteer.places if place.kind == PlaceKind.ROAD]
+    strips = tuple(
+        Strip.model_construct(points=each.parts[0].tolist(), width_m=each.width_m) for each in roads
+    )
+    return scenario.scenery.model_copy(update={"strips": scenario.scenery.strips or strips})
+
+
+def _vision(scenario: Scenario, places: Places) -> VisionParams:
+    fleet, detector = scenario.fleet, scenario.fleet.detector
+    files = {"kind": detector.kind not in BUILT_IN, "classes": detector.classes}
+    paths = {
+        key: str(places.path(f"fleet.detector.{key}", getattr(detector, key))) for key in files if files[key]
+    }
+    return VisionParams(
+        airframe=fleet.airframe, camera=fleet.camera, objects=scenario.objects.kind,
+        detector=detector.model_copy(update=paths), vision=fleet.vision,
+    )  # fmt: skip
 
 
 def _ground(scenario: Scenario, places: Places, site: Site, flown: Any, margin_m: float, seed: int) -> Raster:

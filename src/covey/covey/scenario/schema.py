@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from covey.field.settings import FieldSettings
 from covey.scenario.keep_outs import KeepOut
 from covey.scenario.places import PlaceSettings
 from covey.scenario.positions import MAX_DISTANCE_M, Position
@@ -13,6 +14,7 @@ from covey.scenario.work import Event, TaskSettings
 from covey_sim.environment import GpsOutage, Hills, Wind
 from covey_sim.obstacles import ObstacleField
 from covey_sim.radio import Radio
+from covey_sim.scenery import Scenery
 from formation_control.settings import Follow
 from mot_tracker.nodes.settings import Tracking
 from sensor_mgmt.environment.node import SHIPPED
@@ -21,6 +23,8 @@ from uav_core.config import Preset, Settings
 from uav_core.equipment import Airframe, Camera, Navigation, ObjectKind, Origin
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_guidance.obstacles.sensor import RangeSensor
+from uav_perception.detectors.choice import DetectorSettings
+from uav_perception.settings import VisionSettings
 
 CONFIG = Path(__file__).parent.parent / "config"
 MAX_DURATION_S = 6 * 3600
@@ -50,6 +54,8 @@ class Fleet(Settings):
     camera: Annotated[Camera, Preset(CONFIG / "cameras")] = Camera()
     navigation: Navigation = Navigation()
     range_sensor: RangeSensor = RangeSensor()
+    detector: DetectorSettings = DetectorSettings()
+    vision: VisionSettings = VisionSettings()
 
 
 class ObjectSource(Settings):
@@ -149,6 +155,7 @@ class Scenario(Settings):
     events: tuple[Event, ...] = Field(
         (), max_length=1000, description="A list of [commands and faults](tasks.md#events)."
     )
+    scenery: Scenery = Scenery()
     obstacles: ObstacleField = ObstacleField()
     fleet: Fleet = Fleet()
     objects: ObjectSource = ObjectSource()
@@ -156,3 +163,6 @@ class Scenario(Settings):
     search: Search = Search()
     tracking: Tracking = Tracking()
     pointing: Pointing = Pointing()
+    field: FieldSettings | None = Field(
+        None, description="Makes the fleet [real](field.md#the-fleet-file). Simulations ignore it."
+    )

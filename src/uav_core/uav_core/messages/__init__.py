@@ -56,8 +56,10 @@ from uav_core.messages.sensing import (
     Tracks,
     Unfound,
 )
+from uav_core.messages.site import Site
 from uav_core.messages.system import LinkStatus, Packets, Restart, StepAck, Truth
 from uav_core.messages.upkeep import Adjustment, Bulletin, Controls, Gaze, Health, Logging, Readiness
+from uav_core.messages.vision import SeenLine, Thumbnail
 
 __all__ = [
     "NO_TASK",
@@ -124,12 +126,15 @@ __all__ = [
     "Rulings",
     "SafetyStatus",
     "Scan",
+    "SeenLine",
     "Setpoint",
     "Sightings",
+    "Site",
     "Station",
     "StepAck",
     "Tallies",
     "Telemetry",
+    "Thumbnail",
     "Tracks",
     "Truth",
     "Unfound",

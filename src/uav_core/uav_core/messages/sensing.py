@@ -81,6 +81,7 @@ class Scan:
     class_likelihood: Rows6 = field(default_factory=lambda: np.empty((0, 6)))  # the detections'
     zoom: float = 1.0
     faint: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # rows found only by attention
+    frame_ns: int = 0  # as the camera stamped it
 
 
 @message

@@ -1,5 +1,6 @@
 """A detector's settings, and the detector that they name."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,12 +17,15 @@ if TYPE_CHECKING:
 # From a frame and its time in seconds. None means that the detector could not look.
 Detect = Callable[[Array, float], "Spots | None"]
 BUILT_IN = ("auto", "thermal", "colour", "motion")
+LEAST_SIZE_PX, MOST_SIZE_PX = 4.0, 1000.0
 GREY_LEVELS = 1  # compression leaves this much colour in a grey picture
 
 
 class DetectorSettings(Settings):
     kind: str = Field("auto", description="`thermal`, `colour`, `motion`, an `.onnx` file, or `auto`.")
-    size_px: float = Field(16.0, ge=4, le=1000, description="An object's length, for a built-in detector.")
+    size_px: float = Field(
+        16.0, ge=LEAST_SIZE_PX, le=MOST_SIZE_PX, description="An object's length, for a built-in detector."
+    )
     threshold: float = Field(0.5, gt=0, lt=1, description="The least score that is reported.")
     classes: str = Field("", description="A file of a model's class names, if the model has none.")
     only: str = Field("", description="The model's classes to report, with commas between. Empty for all.")
@@ -57,6 +61,26 @@ def make_detector(settings: DetectorSettings) -> Detect:
         return (hot_spots if thermal else colour_anomalies)(frame, settings.size_px, settings.threshold)
 
     return detect
+
+
+class ScaledDetector:
+    """It is told for each frame how long an object should be, and reports faint spots too."""
+
+    def __init__(self, settings: DetectorSettings, threshold_share: float) -> None:
+        self._settings = settings.model_copy(update={"threshold": settings.threshold * threshold_share})
+        self._detect = make_detector(self._settings)
+        if settings.kind in ("auto", "thermal"):
+            self._detect(np.zeros((32, 32), np.uint8), 0.0)  # compiles the kernels, before take-off
+
+    def __call__(self, frame: Array, time_s: float, size_px: float | None) -> "Spots | None":
+        settings = self._settings
+        if size_px and settings.kind in BUILT_IN:
+            size_px = min(max(size_px, LEAST_SIZE_PX), MOST_SIZE_PX)
+            # The motion detector starts again when its size changes, so that is put off for longer.
+            if abs(math.log2(size_px / settings.size_px)) > (1.0 if settings.kind == "motion" else 0.2):
+                self._settings = settings.model_copy(update={"size_px": size_px})
+                self._detect = make_detector(self._settings)
+        return self._detect(frame, time_s)
 
 
 def _is_grey(frame: Array) -> bool:

@@ -85,11 +85,18 @@ export function fleetPanel() {
   ];
 }
 
+function thumbnail(picture, number) {
+  if (!picture) return false;
+  const [label, chance] = Object.entries(picture.classes).sort((a, b) => b[1] - a[1])[0] ?? [];
+  return h("figure.thumbnail", { title: `${picture.span_m} m across, from aircraft ${picture.aircraft} at ${clock(picture.taken_s)}` },
+    h("img", { src: picture.image, alt: `Picture of find ${number}` }), chance > 0.5 && h("small", {}, `like a ${label}`.replace("a animal", "an animal")));
+}
+
 export function findsPanel() {
   const all = state.finds ?? [], wanted = ui.onlyUnjudged ? unjudged() : all, { may_command, phase } = state.session;
   const card = ({ number, id, at, written, sigma_m, found_s, seen_s, verdict, moved_since_rejected }) =>
     h("div.find", { key: id, className: `${verdict} ${ui.picked === id ? "picked" : ""}` },
-      h("div.grow", { onclick: () => (setUi({ picked: id }), centre(at)) },
+      h("div.grow", { onclick: () => (setUi({ picked: id }), centre(at)) }, thumbnail(state.thumbnails?.[id], number),
         h("div.row", {}, h("span.grow", {}, h("b", {}, `Find ${number} `), h("small", {}, id)), moved_since_rejected && h("span.bad", {}, "has moved since it was rejected"),
           h(verdict === "unjudged" ? "span.chip.warn" : "span.chip", {}, words(verdict))),
         h("div", {}, `${written[1]} · within ${Math.ceil(SIGMAS_95 * sigma_m)} m`),
