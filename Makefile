@@ -2,6 +2,7 @@
 
 VENV := $(CURDIR)/.venv
 BIN := .venv/bin
+SCENARIO ?= search --set fleet.count=3
 INTERFACES := $(wildcard src/uav_interfaces/*.* src/uav_interfaces/*/*.*)
 
 ifdef ROS_DISTRO
@@ -18,11 +19,18 @@ ROS_ENVIRONMENT := CMAKE_PREFIX_PATH="$(VENV)" AMENT_PREFIX_PATH="$(VENV)"
 endif
 COLCON := PATH="$(VENV)/bin:$$PATH" $(ROS_ENVIRONMENT) $(BIN)/python -m colcon --log-base .venv/log
 
-.PHONY: demo test setup lint workspace clean
+.PHONY: demo gazebo install-gazebo test setup lint workspace clean
 
 demo: setup
 	@echo "Flying the search scenario as ROS 2 nodes; its console opens in a browser."
 	$(BIN)/covey sim search --ros --console
+
+gazebo: install-gazebo
+	$(BIN)/covey sim $(SCENARIO) $(if $(DISPLAY),--window,--gazebo)
+
+# Does nothing where the machine has Gazebo already.
+install-gazebo: setup
+	$(BIN)/python -P -m covey_sim.gazebo.installation
 
 test: lint
 	LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest

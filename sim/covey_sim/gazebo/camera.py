@@ -1,11 +1,10 @@
 """A gimballed, zooming camera in Gazebo.
 
-The gimbal is stabilised, so its head is a model of its own that is set where the aircraft is, facing where the
+The gimbal is stabilised, so its head is a model of its own, set where the aircraft is and facing where the
 gimbal points. Gazebo's lenses are fixed, so a zoom is a row of cameras with pixels to spare, and a crop.
 """
 
 import math
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import cv2
@@ -17,21 +16,17 @@ from covey_sim.gazebo.sdf import element, prop
 from uav_core.columns import Array
 from uav_core.equipment import Camera
 from uav_core.frames import R_HEAD_CAMERA
+from uav_perception.views import View
 
 ZOOM_STEP = math.sqrt(2)
 NEAR_M, FAR_M = 2.0, 15_000.0  # the first keeps its own airframe out of view
-NOISE_LEVELS = 2.0
+NOISE_LEVELS, GRAIN_SPARE_PX = 2.0, 200  # each frame's noise is cut from one larger sheet
 
 
-class Exposure(NamedTuple):
-    stamp_ns: int
-    camera_m: Array
-    r_map_camera: Array
-    zoom: float
-
-    @property
-    def placing(self) -> Placing:
-        return (*self.camera_m.tolist(), *mat2euler(self.r_map_camera @ R_HEAD_CAMERA.T))
+def placing_of(view: View) -> Placing:
+    east_m, north_m, up_m = view.camera_m.tolist()
+    roll_rad, pitch_rad, yaw_rad = mat2euler(view.r_map_camera @ R_HEAD_CAMERA.T)
+    return east_m, north_m, up_m, roll_rad, pitch_rad, yaw_rad
 
 
 class Head:
@@ -40,6 +35,9 @@ class Head:
         self.lenses = [f"{name}/lens{step}" for step in range(self._step(camera.max_zoom) + 1)]
         self._spare = ZOOM_STEP if camera.max_zoom > 1 else 1.0
         self._size_px = round(camera.width_px * self._spare), round(camera.height_px * self._spare)
+        sheet = camera.height_px + GRAIN_SPARE_PX, camera.width_px + GRAIN_SPARE_PX
+        channels = () if camera.spectrum == "thermal" else (3,)
+        self._grain = rng.normal(0, NOISE_LEVELS, sheet + channels).round().astype(np.int8)
 
     def model(self) -> Element:
         sensors, (width_px, height_px) = [], self._size_px
@@ -75,9 +73,10 @@ class Head:
             pixels = cv2.warpAffine(
                 pixels, crop, (camera.width_px, camera.height_px), borderMode=cv2.BORDER_REPLICATE
             )
-        noise = NOISE_LEVELS * self._rng.standard_normal(pixels.shape[:2], np.float32)
+        row, column = self._rng.integers(GRAIN_SPARE_PX, size=2)
+        grain = self._grain[row : row + camera.height_px, column : column + camera.width_px]
         soft = cv2.GaussianBlur(pixels, (3, 3), 0.6)  # as a lens is
-        return cv2.add(soft, cv2.merge([noise] * 3) if pixels.ndim == 3 else noise, dtype=cv2.CV_8U)
+        return cv2.add(soft, grain, dtype=cv2.CV_8U)
 
     @staticmethod
     def _step(zoom: float) -> int:

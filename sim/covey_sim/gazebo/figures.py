@@ -1,4 +1,4 @@
-"""The people, animals, vehicles, boats and obstacles. Gazebo draws them where the world says that they are."""
+"""The people, animals, vehicles, boats and obstacles. Gazebo draws them where the world puts them."""
 
 import math
 from collections.abc import Sequence

@@ -20,7 +20,7 @@ def own_prefix() -> Path:
 
 
 def find_gazebo() -> Path:
-    """The prefix of a Gazebo Jetty with its Python bindings: Covey's own, or else that of `gz` on the PATH."""
+    """The prefix of Gazebo Jetty with its Python bindings: Covey's own, or that of `gz` on the PATH."""
     prefixes = [own_prefix()]
     if not os.environ.get("COVEY_GAZEBO") and (command := shutil.which("gz")):
         prefixes.append(Path(command).parent.parent)

@@ -14,7 +14,8 @@ from covey_sim.gazebo.installation import environment_of, python_of
 from uav_core.errors import RunError
 
 START_PATIENCE_S, STEP_PATIENCE_S = 300.0, 120.0
-POLL_S = 0.2
+POLL_S = 1.0
+FATAL = "Failed to load system plugin"  # the server goes on without it, and never answers
 # Last on its path, so that Gazebo's Python prefers its own packages to any beside ours.
 BRIDGE = "import sys; sys.path.append(sys.argv[1]); from covey_sim.gazebo.bridge.stepper import main; main()"
 DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY")
@@ -25,13 +26,13 @@ class Server:
         self._prefix, self._folder = prefix, Path(opening.world_file).parent
         self._log = self._folder / "gazebo.log"
         self.partition = f"covey-{secrets.token_hex(4)}"
-        # Gazebo keeps logs and settings under its home.
         self._environment = environment_of(prefix) | {"GZ_PARTITION": self.partition}
         self._connection, theirs = Pipe()
         root = Path(__file__).parents[2]
+        # The log is named only so that `ps` shows whose this is.
         with theirs, self._log.open("wb") as log:
             self._bridge = subprocess.Popen(
-                [python_of(prefix), "-I", "-B", "-c", BRIDGE, root, str(theirs.fileno())],
+                [python_of(prefix), "-I", "-B", "-c", BRIDGE, root, self._log, str(theirs.fileno())],
                 # With no display it renders through EGL, which needs none.
                 env={name: value for name, value in self._environment.items() if name not in DISPLAYS},
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[theirs.fileno()], process_group=0,
@@ -64,14 +65,19 @@ class Server:
 
     def _receive(self, patience_s: float, failure: str) -> Outcome:
         with suppress(EOFError, ConnectionError):
-            if self._connection.poll(patience_s):
-                outcome: Outcome = self._connection.recv()
-                return outcome
+            for _ in range(round(patience_s / POLL_S)):
+                if self._connection.poll(POLL_S):
+                    outcome: Outcome = self._connection.recv()
+                    return outcome
+                if any(FATAL in error for error in self._errors()):
+                    break
         self.close()
-        text = re.sub(r"\x1b\[[\d;]*m", "", self._log.read_text(errors="replace"))
-        errors = [line.strip() for line in text.splitlines() if re.search("error|exception", line, re.I)]
-        reason = f": {errors[0]}" if errors else "."
+        reason = next((f": {error}" for error in self._errors()), ".")
         raise RunError(
-            f"Gazebo {failure}{reason}\nIts log is {self._log}. If the installation is at fault, "
-            "remove it and run `make gazebo`; or drop --gazebo, to use the embedded simulator."
+            f"Gazebo {failure}{reason}\nIts log is {self._log}. If the installation in {self._prefix} is at "
+            "fault, remove it and run `make gazebo`. The embedded simulator runs without --gazebo."
         )
+
+    def _errors(self) -> list[str]:
+        text = re.sub(r"\x1b\[[\d;]*m", "", self._log.read_text(errors="replace"))
+        return re.findall(r"(?:\[error\] \[.*?\] |^(?=\w+Error))(.*)", text, re.MULTILINE)

@@ -5,55 +5,59 @@ setpoints for 0.2 s, and stops. The radio, the faults and the objects' paths are
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+import cv2
+
+from covey_sim.environment import Air
 from covey_sim.gazebo.aircraft_models import fixed_wing, multirotor, wing_of
 from covey_sim.gazebo.bridge.protocol import Opening, Placing, Step
-from covey_sim.gazebo.camera import Exposure, Head
+from covey_sim.gazebo.camera import Head, placing_of
 from covey_sim.gazebo.figures import Figures, Masts
-from covey_sim.gazebo.flight import GazeboFixedWing, GazeboMultirotor
+from covey_sim.gazebo.flight import GazeboFixedWing, GazeboMultirotor, vector_of
 from covey_sim.gazebo.installation import find_gazebo
+from covey_sim.gazebo.landscape import landscape
 from covey_sim.gazebo.palette import PALETTES
-from covey_sim.gazebo.scenery import scenery
 from covey_sim.gazebo.server import Server
+from covey_sim.gazebo.window import window_on
 from covey_sim.gazebo.world_file import write_world
 from covey_sim.ingredients import STEP_S, WorldSetup
 from covey_sim.seeing import Eye
 from covey_sim.streams import stream
 from covey_sim.world import STEP_NS, Delivery, World
 from uav_core import topics
-from uav_core.component import Topic
+from uav_core.columns import Array
+from uav_core.component import to_ns
 from uav_core.messages import Mission, Telemetry, Truth
 from uav_core.places import places_of
 from uav_geo.geodesy import LocalFrame
-from uav_perception.vision import VisionParams
+from uav_perception.views import View
+
+SAMPLE_PERIOD_NS = to_ns(20.0)  # between the frames of one camera that are saved
 
 
 class GazeboWorld(World):
     def __init__(self, setup: WorldSetup, mission: Mission, folder: Path, window: bool = False) -> None:
         """Writes the world's files in `folder`, and starts Gazebo. `close` ends it."""
         prefix = find_gazebo()
-        super().__init__(setup)
+        super().__init__(replace(setup, scenery=setup.scenery.model_copy(update={"rendered": False})))
         folder = folder.resolve()
-        folder.mkdir(exist_ok=True)
+        self._samples, self._sampled = folder / "frames", dict[int, int]()
+        for each_folder in (self._samples, folder / "meshes"):
+            each_folder.mkdir(parents=True, exist_ok=True)
+        for stale in self._samples.glob("uav*s.jpg"):
+            stale.unlink()
         self._frame = LocalFrame(setup.origin.latitude_deg, setup.origin.longitude_deg)
         wing = wing_of(setup.airframe) if setup.airframe.fixed_wing else None
         kind = GazeboFixedWing if wing else GazeboMultirotor
-        self._bodies = {
-            each: kind(setup.airframe, home_m, self._terrain)
-            for each, home_m in zip(setup.aircraft, setup.homes_m, strict=True)
-        }
-        self._heads = {
-            each: Head(f"gimbal{each}", setup.camera, stream(setup.seed, "pixels", each))
-            for each in self._bodies
-        }
-        self._exposures: dict[int, Exposure] = {}
-        params = VisionParams(airframe=setup.airframe, camera=setup.camera, objects=setup.objects)
-        self.eyes = {each: Eye(each, params) for each in self._bodies}
-        for each, vehicle in self.vehicles.items():
-            vehicle.aircraft = self._bodies[each]
-            vehicle.camera.expose = self._shutter(each, vehicle.camera)
+        self._bodies, self._heads = {}, {}
+        self._exposures: dict[int, tuple[int, View]] = {}
+        for (each, vehicle), home_m in zip(self.vehicles.items(), setup.homes_m, strict=True):
+            vehicle.aircraft = self._bodies[each] = kind(setup.airframe, home_m, self._terrain)
+            vehicle.camera.film = partial(self._expose, each)
+            self._heads[each] = Head(f"gimbal{each}", setup.camera, stream(setup.seed, "camera", each))
+            self.eyes[each] = Eye(each, setup.vision)
 
         palette = PALETTES[setup.camera.spectrum]
         self._figures = Figures(setup.objects, setup.paths, palette)
@@ -61,36 +65,20 @@ class GazeboWorld(World):
         self._placings: dict[str, Placing] = {}
         homes = {_name(each): body.placing for each, body in self._bodies.items()}
         models = [
-            scenery(setup, places_of(mission), palette, folder),
+            landscape(setup, places_of(mission), palette, folder / "meshes"),
             *(fixed_wing(*each, wing) if wing else multirotor(*each) for each in homes.items()),
             *(head.model() for head in self._heads.values()),
             *self._figures.models,
             *self._masts.models,
         ]
-        from covey_sim.environment import Air
-
-        wind_mps = tuple(Air(setup.wind, STEP_S, stream(0, "")).mean_mps.tolist())
-        write_world(folder / "world.sdf", setup.origin, wind_mps, models, window)
+        wind_mps = vector_of(Air(setup.wind, STEP_S, stream(setup.seed, "wind")).mean_mps)
         lenses = [lens for head in self._heads.values() for lens in head.lenses]
-        self._server = Server(
-            prefix, Opening(str(folder / "world.sdf"), STEP_S, homes, lenses, wing, wind_mps)
-        )
-        self.other_cpu_s = self._server.wait_until_ready().cpu_s
+        layout = window_on(vector_of(setup.homes_m[0]), lenses[0]) if window else None
+        write_world(file := folder / "world.sdf", setup.origin, wind_mps, models, layout)
+        self._server = Server(prefix, Opening(str(file), STEP_S, homes, lenses, wing, wind_mps))
+        self._states = self._server.wait_until_ready().states
         if window:
             self._server.open_window()
-
-    def _shutter(self, each: int, camera: Any) -> Any:
-        from uav_core.frames import camera_rotation
-
-        def expose(now_ns: int, camera_m: Any, gimbal: Any, objects_m: Any) -> None:
-            if (frame := now_ns // camera._period_ns) != camera._last_frame:
-                camera._last_frame = frame
-                rotation = camera_rotation(0.0, gimbal.tilt_rad, gimbal.azimuth_rad) @ camera.r_gimbal_camera
-                self._exposures[each] = Exposure(
-                    now_ns + camera.stamp_error_ns, camera_m, rotation, gimbal.zoom
-                )
-
-        return expose
 
     def close(self) -> None:
         self._server.close()
@@ -101,48 +89,44 @@ class GazeboWorld(World):
         truth, deliveries = super().advance()
         self._placings = self._figures.placings(truth.objects, self._terrain.drape(truth.objects_m))
         self._placings |= self._masts.placings(self.obstacles.circles)
-        for machine, topic, message in list(deliveries):
-            if machine in self.eyes:
-                self.eyes[machine].hear(topic, message, self.now_ns)
-        for each, eye in self.eyes.items():
-            deliveries += [(each, *result) for result in eye.results(self.now_ns)]
         return truth, [
             (machine, topic, self._with_gps(machine, message) if topic is topics.TELEMETRY else message)
             for machine, topic, message in deliveries
         ]
 
-    def accept(self, machine: int, topic: Topic[Any], message: Any) -> None:
-        super().accept(machine, topic, message)
-        if machine in self.eyes:
-            self.eyes[machine].hear(topic, message, self.now_ns)
+    def _expose(self, aircraft: int, stamp_ns: int, view: View) -> None:
+        self._exposures[aircraft] = stamp_ns, view
 
     def _step_gazebo(self) -> None:
-        exposures, heads = self._exposures.copy(), self._heads
-        self._exposures.clear()
+        exposures, self._exposures, heads, end_ns = self._exposures, {}, self._heads, self.now_ns + STEP_NS
         step = Step(
             {
-                _name(each): body.setpoint(self.now_ns + STEP_NS, STEP_S)
+                _name(each): body.setpoint(end_ns, STEP_S, each in self.crashed)
                 for each, body in self._bodies.items()
             },
-            self._placings | {heads[each].name: exposure.placing for each, exposure in exposures.items()},
-            [heads[each].lens(exposure.zoom) for each, exposure in exposures.items()],
+            self._placings | {heads[each].name: placing_of(view) for each, (_, view) in exposures.items()},
+            [heads[each].lens(view.zoom) for each, (_, view) in exposures.items()],
         )
-        outcome = self._server.step(step)
-        self.other_cpu_s = outcome.cpu_s
+        self._states, images, self.other_cpu_s = self._server.step(step)
         for each, body in self._bodies.items():
-            body.follow(outcome.states[_name(each)])
-        for (each, exposure), lens in zip(exposures.items(), step.exposures, strict=True):
-            self.eyes[each].take(heads[each].develop(outcome.images[lens], exposure.zoom), exposure.stamp_ns)
+            body.follow(self._states[_name(each)])
+        for (each, (stamp_ns, view)), lens in zip(exposures.items(), step.exposures, strict=True):
+            self.eyes[each].take(pixels := heads[each].develop(images[lens], view.zoom), stamp_ns)
+            self._sample(each, pixels)
+
+    def _sample(self, aircraft: int, pixels: Array) -> None:
+        if (slot := self.now_ns // SAMPLE_PERIOD_NS) != self._sampled.get(aircraft):
+            self._sampled[aircraft] = slot
+            cv2.imwrite(str(self._samples / f"{_name(aircraft)}-{self.now_ns // 10**9:04}s.jpg"), pixels)
 
     def _with_gps(self, aircraft: int, telemetry: Telemetry) -> Telemetry:
         """Gazebo's fix, with the scenario's errors and outages."""
-        state = self._bodies[aircraft].state
-        assert state
+        fix = self._states[_name(aircraft)]
         latitude_deg, longitude_deg = self._frame.to_geodetic(*self._bodies[aircraft].position_m[:2])
         return replace(
             telemetry,
-            latitude_deg=state.latitude_deg + telemetry.latitude_deg - latitude_deg,
-            longitude_deg=state.longitude_deg + telemetry.longitude_deg - longitude_deg,
+            latitude_deg=fix.latitude_deg + telemetry.latitude_deg - latitude_deg,
+            longitude_deg=fix.longitude_deg + telemetry.longitude_deg - longitude_deg,
         )
 
 

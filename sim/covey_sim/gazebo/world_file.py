@@ -10,27 +10,29 @@ from uav_core.equipment import Origin
 
 
 def write_world(
-    path: Path, origin: Origin, wind_mps: Vector, models: Sequence[Element], window: bool
+    path: Path, origin: Origin, wind_mps: Vector, models: Sequence[Element], window: Element | None
 ) -> None:
     systems = [
         plugin("Physics", library="physics"),
         plugin("NavSat", library="navsat"),
         plugin("Sensors", library="sensors", render_engine="ogre2"),
     ]
-    if window:
-        systems.append(plugin("SceneBroadcaster", library="scene-broadcaster"))
+    if window is not None:
+        systems += [plugin("SceneBroadcaster", library="scene-broadcaster"), window]
     earth = element(
         "spherical_coordinates", surface_model="EARTH_WGS84", world_frame_orientation="ENU",
         latitude_deg=origin.latitude_deg, longitude_deg=origin.longitude_deg, elevation=origin.height_m,
     )  # fmt: skip
+    sun = element(
+        "light", name="sun", type="directional", direction=(0.3, 0.4, -0.87), diffuse=(1, 1, 1, 1),
+        specular=(0, 0, 0, 1), intensity=1.3, cast_shadows=0,
+    )  # fmt: skip
     world = element(
         "world",
         element("physics", name="unpaced", type="dart", max_step_size=PHYSICS_STEP_S, real_time_factor=0),
-        element("scene", ambient=(0.5, 0.5, 0.5, 1), background=(0.55, 0.7, 0.85, 1), shadows=0, grid=0),
-        element("light", name="sun", type="directional", direction=(0.3, 0.4, -0.87), diffuse=(0.6, 0.6, 0.6, 1),
-                specular=(0, 0, 0, 1), cast_shadows=0),
+        element("scene", ambient=(1, 1, 1, 1), background=(0.55, 0.7, 0.85, 1), shadows=0, grid=0),
         element("wind", linear_velocity=wind_mps),
-        earth, *systems, *models, name="covey", gravity=(0, 0, -GRAVITY_MPS2),
+        sun, earth, *systems, *models, name="covey", gravity=(0, 0, -GRAVITY_MPS2),
     )  # fmt: skip
     root = element("sdf", world)
     root.set("version", "1.11")

@@ -22,7 +22,7 @@ from covey_sim.gazebo.bridge.protocol import (
     Setpoint,
 )
 
-CONTROL_EVERY = 5  # physics steps
+CONTROL_EVERY = 2  # physics steps
 CONTROL_S = CONTROL_EVERY * PHYSICS_STEP_S
 TRIM_GAIN_PER_S2 = 1.5
 HEADING_GAIN_PER_S, BANK_GAIN_PER_S, CLIMB_GAIN_PER_S, AIRSPEED_GAIN_PER_S = 3.0, 5.0, 2.0, 2.0

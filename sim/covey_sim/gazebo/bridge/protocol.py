@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-PHYSICS_STEP_S = 0.004
+PHYSICS_STEP_S = 0.01
 GRAVITY_MPS2 = 9.81
 MASS_KG = 2.0
 ROTOR_DRAG_PER_S = 0.25

@@ -41,9 +41,6 @@ class Stepper:
         self._exposed: dict[str, bytes] = {}
 
     def before_physics(self, info: Any, ecm: Any) -> None:
-        if info.paused:  # by the window
-            time.sleep(PHYSICS_STEP_S)
-            return
         if not self._pilots:
             self._meet_models(ecm)
         steps, tick = divmod(info.iterations - 1, self._ticks)

@@ -169,9 +169,7 @@ class Simulation:
         if self._log:
             self._log.close()
         self.history.crashed, self.history.refusals = self.world.crashed, self.operator.refusals
-        cpu_s = (
-            time.process_time() - self._began_cpu_s + other_cpu_s + getattr(self.world, "other_cpu_s", 0.0)
-        )
+        cpu_s = time.process_time() - self._began_cpu_s + other_cpu_s + self.world.other_cpu_s
         struck = [str(i) for i, vehicle in self.world.vehicles.items() if vehicle.aircraft.ground_strikes]
         if not self.operator.verdict.accepted:
             self.failure = (

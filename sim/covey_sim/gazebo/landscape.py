@@ -13,19 +13,21 @@ from xml.etree.ElementTree import Element
 import cv2
 import numpy as np
 import shapely
+from shapely.ops import substring
 
 from covey_sim.gazebo.palette import Palette
 from covey_sim.gazebo.sdf import Colour, element, prop, visual
 from covey_sim.ingredients import WorldSetup
+from covey_sim.scenery import Strip
 from covey_sim.streams import stream
 from uav_core.columns import Array
 from uav_core.messages import Figure, Raster
-from uav_core.places import Place, PlaceKind
+from uav_core.places import Place
 from uav_geo.rings import from_parts
 from uav_geo.terrain import Terrain
 
 WATERY = re.compile(r"\b(water|river|canal|lake|pond|reservoir|sea|bay)\b", re.IGNORECASE)
-SHORE_M, STREAM_WIDTH_M = 20.0, 10.0
+SHORE_M = 20.0
 HORIZON_M = 10_000.0  # level ground goes on this far beyond the terrain
 SAG_M, MOST_CELLS = 0.05, 250  # between the triangles and the true ground; on a side
 TILES = 6  # on a side, so that a camera skips those out of its view
@@ -33,14 +35,15 @@ TEXTURE_PX, TEXTURE_M, STONES = 1024, 160.0, 250
 TREE_RADIUS_M, TREE_HEIGHT_M, TREE_SIDES, MOST_TREES = 2.0, 7.0, 5, 20_000
 
 
-def scenery(setup: WorldSetup, places: Sequence[Place], palette: Palette, folder: Path) -> Element:
+def landscape(setup: WorldSetup, places: Sequence[Place], palette: Palette, folder: Path) -> Element:
     terrain, rng = Terrain(setup.terrain), stream(setup.seed, "scenery")
     cells = _cells(setup.terrain)
-    roads = shapely.union_all([_ground_of(each) for each in places if each.kind == PlaceKind.ROAD])
-    waters = [_ground_of(each) for each in places if each.kind != PlaceKind.ROAD and WATERY.search(each.name)]
+    strips = setup.scenery.strips
+    roads = shapely.union_all([_ground_of(each) for each in strips if each.kind != "canal"])
+    waters = [from_parts(p.parts) for p in places if p.kind.figure == Figure.AREA and WATERY.search(p.name)]
     if setup.objects.label == "boat" and not waters:
         waters = [setup.area.buffer(SHORE_M)]
-    water = shapely.union_all(waters) - roads
+    water = shapely.union_all(waters + [_ground_of(each) for each in strips if each.kind == "canal"]) - roads
     land = shapely.box(*shapely.total_bounds(cells)) - roads - water
     covers = {
         "land": (land, _land_texture(palette, rng)),
@@ -62,17 +65,14 @@ def scenery(setup: WorldSetup, places: Sequence[Place], palette: Palette, folder
     visuals += [
         visual("mesh", palette.tree, uri=mesh) for mesh in _write_tiles(folder / "trees", faces, normals)
     ]
-    return prop("scenery", *visuals)
+    return prop("landscape", *visuals)
 
 
-def _ground_of(place: Place) -> Any:
-    if place.kind.figure == Figure.AREA:
-        return from_parts(place.parts)
-    if place.kind.figure == Figure.POINT:
-        return shapely.Polygon()
-    return shapely.MultiLineString(list(place.parts)).buffer(
-        (place.width_m or STREAM_WIDTH_M) / 2, quad_segs=3
-    )
+def _ground_of(strip: Strip) -> Any:
+    """Its gaps are left as land."""
+    line = shapely.LineString(strip.points)
+    gaps = [substring(line, *gap).buffer(strip.width_m, cap_style="flat") for gap in strip.gaps]
+    return line.buffer(strip.width_m / 2, quad_segs=3) - shapely.GeometryCollection(gaps).buffer(0)
 
 
 def _cells(raster: Raster) -> Array:
