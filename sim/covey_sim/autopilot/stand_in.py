@@ -54,6 +54,10 @@ class StandIn:
         return self._steps * STEP_S
 
     @property
+    def position_m(self) -> Array:
+        return self.body.position_m
+
+    @property
     def is_flying(self) -> bool:
         return self.body.aircraft.airborne
 
@@ -91,7 +95,8 @@ class StandIn:
         """As a pilot's switch does. A fixed-wing circles where it is."""
         if mode != self.mode:
             self.mode, self._is_descending, self._take_off_m = mode, False, None
-            self._centre_m, self._radius_m = self.body.position_m, -self.airframe.loiter_radius_m
+            radius_m = self.airframe.loiter_radius_m
+            self._centre_m, self._radius_m = self.body.position_m, math.copysign(radius_m, self._radius_m)
             self._velocity_mps, self._airspeed_mps = STILL, 0.0
             self._report("HEARTBEAT")
 

@@ -28,7 +28,7 @@ from uav_core.messages import (
 from uav_links.gossip import Gossip
 from uav_links.kinds import SHARED
 from uav_links.newest import Newest
-from uav_links.packet import Drop, Packet, Record, Seal
+from uav_links.packet import LIFE_NS, Drop, Packet, Record, Seal
 from uav_links.payloads import BEACON, COPY, Kind, pack_beacon, pack_copy, unpack_beacons, unpack_copies
 
 RELAY_MAX_AGE_NS = to_ns(10.0)
@@ -78,6 +78,7 @@ class Link(Component[LinkParams]):
         self._formation: FormationState | None = None
         self._sent = self._received = self._status_due_ns = 0
         self._twin = False
+        self._began_ns: int | None = None
 
     def retune(self, params: LinkParams) -> None:
         super().retune(params)
@@ -109,6 +110,8 @@ class Link(Component[LinkParams]):
     def on_packets(self, packets: Packets, now_ns: int) -> None:
         news: dict[tuple[int, int, int], list[Record]] = {}
         moved = copied = False
+        self._began_ns = now_ns if self._began_ns is None else self._began_ns
+        is_settled = now_ns - self._began_ns > LIFE_NS  # no packet of our own last boot is still about
         for data in packets.split():
             if (packet := self._seal.open(data, now_ns)) is None:
                 continue
@@ -116,7 +119,7 @@ class Link(Component[LinkParams]):
                 self._seal.dropped[Drop.MALFORMED] += 1
                 continue
             self._received += 1
-            self._twin |= packet.sender == self._id and packet.boot >= self._gossip.boot
+            self._twin |= packet.sender == self._id and (is_settled or packet.boot >= self._gossip.boot)
             moved |= self._beacons.hear(packet.beacons, now_ns)
             copied |= self._copies.hear(packet.copy, now_ns)
             for record in self._gossip.hear(packet, now_ns):

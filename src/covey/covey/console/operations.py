@@ -178,7 +178,9 @@ def launch(station: Station) -> None:
 
 @operation
 def command(
-    station: Station, action: Literal["hold", "resume", "return", "land"], aircraft: Ids | None = None
+    station: Station,
+    action: Literal["hold", "resume", "return", "land", "enable"],
+    aircraft: Ids | None = None,
 ) -> None:
     """Command some aircraft, or all if none are named. Their answers come in the state's commands."""
     if aircraft == []:

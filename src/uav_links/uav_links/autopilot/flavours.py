@@ -14,7 +14,7 @@ from uav_core.equipment import Airframe
 from uav_core.messages import FlightCommand
 from uav_links.autopilot.settings import AutopilotSettings
 from uav_links.autopilot.telemetry import Locator
-from uav_links.autopilot.vehicle import Vehicle
+from uav_links.autopilot.vehicle import SILENCE_NS, Vehicle
 from uav_links.autopilot.wire import DEGREES_E7, LONG_AGO_NS, RefusalError, Steps, Wire, mavlink
 
 FAILSAFE_S = 30.0  # without a command, or without this computer; then the autopilot returns
@@ -175,7 +175,11 @@ class ArduCopter(ArduPilot):
         }
 
     def take_off(self) -> Steps[None]:
-        yield from self._wire.command("to take off", mavlink.MAV_CMD_NAV_TAKEOFF, *[0.0] * 6, LIFT_OFF_M)
+        try:
+            yield from self._wire.command("to take off", mavlink.MAV_CMD_NAV_TAKEOFF, *[0.0] * 6, LIFT_OFF_M)
+        except RefusalError:  # which is also the answer to a repeat, if the first acknowledgement was lost
+            if not (yield from self._wire.wait(lambda _: self._vehicle.airborne, SILENCE_NS)):
+                raise
 
     def _failsafe(self) -> dict[str, float]:
         return {"FS_GCS_TIMEOUT": FAILSAFE_S, "FS_GCS_ENABLE": 1}

@@ -14,7 +14,7 @@ from uav_links.autopilot.wire import LONG_AGO_NS, RefusalError, Steps, Wire, mav
 
 EXCHANGES = ("flight", "airspeed", "gimbal", "zoom")
 OURS = (Stage.LAUNCHING, Stage.GUIDING, Stage.LANDING)
-SHOWN_WITHIN_NS = to_ns(3.0)  # from an acknowledgement to a heartbeat that bears it out
+SHOWN_WITHIN_NS = to_ns(5.0)  # from an acknowledgement to a heartbeat that bears it out
 REPEAT_NS = to_ns(0.25)  # PX4 needs more than two set-points a second
 LAPSE_NS = to_ns(2.0)  # of commands to launch; then it is disarmed
 RETRY_S = 3.0
