@@ -10,6 +10,7 @@ from covey.commands import (
     console,
     detect,
     export,
+    fly,
     locate,
     plan,
     recognise,
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 app.command()(sim.sim)
 app.command()(console.console)
+app.command()(fly.fly)
 app.command()(tell.tell)
 app.command()(replay.replay)
 app.command()(plan.plan)

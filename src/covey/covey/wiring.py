@@ -51,6 +51,13 @@ PROCESSES = {
 }
 AIRCRAFT_PROCESSES = ("flight", "planning")
 GROUND_PROCESSES = ("station",)
+DETECTOR = "detector"
+# Only `covey fly` runs the autopilot's component, so no simulation has anything that speaks MAVLink.
+REAL_PROCESSES = {
+    "flight": ("uav_links.autopilot.node:Autopilot", *PROCESSES["flight"]),
+    "planning": PROCESSES["planning"],
+    DETECTOR: ("uav_perception.vision:Vision",),
+}
 
 
 def namespace_of(machine: int) -> str:
@@ -67,3 +74,7 @@ def processes_of(machine: int) -> tuple[str, ...]:
 
 def components_in(*processes: str) -> list[type[Component[Any]]]:
     return [resolve_name(name) for process in processes for name in PROCESSES[process]]
+
+
+def real_components_in(process: str) -> list[type[Component[Any]]]:
+    return list(map(resolve_name, REAL_PROCESSES[process]))

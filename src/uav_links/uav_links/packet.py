@@ -112,28 +112,35 @@ class Seal:
 
     def open(self, data: bytes, now_ns: int) -> Packet | None:
         """The packet, or None once the reason has been counted."""
-        opened = self._open(data[:-SIGNATURE_BYTES], data[-SIGNATURE_BYTES:], now_ns)
+        opened = self._open(data, now_ns)
         if isinstance(opened, Packet):
             return opened
         self.dropped[opened] += 1
         return None
 
-    def _open(self, body: bytes, signature: bytes, now_ns: int) -> Packet | Drop:
+    def peek(self, data: bytes) -> tuple[int, Packet] | Drop:
+        """A packet of the fleet's and its time, however old it is."""
+        body, signature = data[:-SIGNATURE_BYTES], data[-SIGNATURE_BYTES:]
         if len(body) < _HEADER_BYTES or not body.startswith(self._fleet):
             return Drop.FOREIGN
         if not hmac.compare_digest(signature, self._signature(body)):
             return Drop.FORGED
         low, high = _STAMP.unpack_from(body, _FLEET_BYTES)
-        stamp_ns = (high << 32 | low) * 1_000_000
-        if abs(now_ns - stamp_ns) > LIFE_NS:
-            return Drop.EXPIRED
-        if signature in (seen := self._seen_about(stamp_ns, now_ns)):
-            return Drop.REPLAYED
-        seen.add(signature)
         try:
-            return _decode(body[_HEADER_BYTES:])
+            return (high << 32 | low) * 1_000_000, _decode(body[_HEADER_BYTES:])
         except msgspec.DecodeError:
             return Drop.MALFORMED
+
+    def _open(self, data: bytes, now_ns: int) -> Packet | Drop:
+        if isinstance(peeked := self.peek(data), Drop):
+            return peeked
+        stamp_ns, packet = peeked
+        if abs(now_ns - stamp_ns) > LIFE_NS:
+            return Drop.EXPIRED
+        if (signature := data[-SIGNATURE_BYTES:]) in (seen := self._seen_about(stamp_ns, now_ns)):
+            return Drop.REPLAYED
+        seen.add(signature)
+        return packet
 
     def _seen_about(self, stamp_ns: int, now_ns: int) -> set[bytes]:
         if (span := stamp_ns // LIFE_NS) not in self._seen:

@@ -29,19 +29,33 @@ def console(
     fleet: Annotated[
         str | None, typer.Argument(help="A scenario's YAML file or name, for its fleet.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="Keeps the plan, files, verdicts and logs.")] = Path(
-        "runs/console"
-    ),
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="Keeps the plan, files, verdicts and logs. By default, runs/console or runs/field."
+        ),
+    ] = None,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Rehearse: simulate a real fleet.")] = False,
     seed: Annotated[int, typer.Option(min=0, help="Of the simulated world.")] = 0,
     host: Host = LOOPBACK,
     port: Port = None,
     tiles: Tiles = "",
     awaits_run: Annotated[bool, typer.Option("--awaits-run", hidden=True)] = False,
 ) -> None:
-    """Plan, fly and debrief a mission in a browser. The fleet is simulated."""
+    """Plan, fly and debrief a mission in a browser. The fleet is real if its file has a `field` section."""
+    from covey.console.drafting import read_fleet
     from covey.console.station import Station
+    from covey.field.fleet import read_real_fleet
+    from uav_core.identity import GROUND_ID
 
-    show(Station(out, fleet or usual_fleet(), seed, awaits_run), host, port, tiles)
+    fleet, real = fleet or usual_fleet(), None
+    if not simulate and read_fleet(fleet).field:
+        real = read_real_fleet(Path(fleet))
+        real.computer(GROUND_ID)
+        real.make_key()
+        real.key()
+    out = out or Path("runs/field" if real else "runs/console")
+    show(Station(out, fleet, seed, awaits_run, real), host, port, tiles)
 
 
 def usual_fleet() -> str:

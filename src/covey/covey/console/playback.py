@@ -1,6 +1,7 @@
 """A log as the console's picture, at any moment."""
 
 import json
+import sys
 from bisect import bisect_right
 from collections import defaultdict
 from functools import lru_cache
@@ -26,10 +27,11 @@ class Playback:
     def __init__(self, path: Path) -> None:
         log, ground, self.end_ns = LogReader(path), namespace_of(GROUND_ID), 0
         self._entries = defaultdict[Topic[Any], list[Entry]](list)
+        self.start_ns = sys.maxsize  # a real fleet's log is in GPS time
         terrain: Raster | None = None
         due_ns = defaultdict[str, int](int)
         for entry in log.entries():
-            self.end_ns = entry.time_ns
+            self.start_ns, self.end_ns = min(self.start_ns, entry.time_ns), entry.time_ns
             if entry.namespace == ground and entry.topic in _TOPICS:
                 self._entries[_TOPICS[entry.topic]].append(entry)
             elif entry.topic == topics.POSE.name and entry.time_ns >= due_ns[entry.namespace]:
@@ -44,13 +46,14 @@ class Playback:
         fleet, objects = scenario["fleet"], ObjectKind(**scenario["objects"]["kind"])
         equipment = Airframe(**fleet["airframe"]), Camera(**fleet["camera"]), objects
         self.picture = Picture(Briefing(log.metadata["name"], origin, *equipment, terrain, None))
+        self.start_ns, self.is_real = min(self.start_ns, self.end_ns), log.metadata.get("runner") == "field"
         self.is_whole = log.is_whole
         self._read = lru_cache(maxsize=4096)(self._decode)
         self._spans: dict[Topic[Any], range] = {}
         self.seek(self.end_ns)
 
     def seek(self, time_ns: int) -> None:
-        time_ns, tables = min(max(time_ns, 0), self.end_ns), dict(self.picture.tables)
+        time_ns, tables = min(max(time_ns, self.start_ns), self.end_ns), dict(self.picture.tables)
         for topic, entries in self._entries.items():
             since_ns = time_ns - MEMORY_NS.get(topic, time_ns + 1)
             first, end = (bisect_right(entries, ns, key=lambda e: e.time_ns) for ns in (since_ns, time_ns))

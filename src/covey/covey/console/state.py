@@ -69,6 +69,8 @@ class State:
             "phase": station.phase,
             "name": station.picture.briefing.name if station.picture.briefing else "",
             "now_s": station.picture.now_ns / 1e9,
+            "is_real": station.playback.is_real if station.playback else bool(station.real),
+            "start_s": station.playback.start_ns / 1e9 if station.playback else None,
             "end_s": station.playback.end_ns / 1e9 if station.playback else None,
             "cut_off": bool(station.playback and not station.playback.is_whole),
             "speed": (uplink.speed if math.isfinite(uplink.speed) else "fastest") if uplink else None,

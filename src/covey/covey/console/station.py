@@ -1,6 +1,7 @@
 """One console's workspace and its fleet: what is stored, which run is flying, and the picture of it."""
 
 import fcntl
+import os
 import pickle
 import shutil
 import subprocess
@@ -27,8 +28,11 @@ from covey.console.picture import Picture
 from covey.console.playback import Playback
 from covey.console.preview import Preview, preview_of
 from covey.console.uplink import Uplink
+from covey.field.fleet import RealFleet
+from covey.field.orders import ORDERS_FILE, Orders
 from covey.results.stored import load, save
 from covey.results.verdicts import Verdicts, read_verdicts, write_verdicts
+from covey.runners.processes import LIBRARIES
 from mission_control.rulings import Decision
 from uav_core import topics
 from uav_core.component import Service
@@ -38,6 +42,7 @@ from uav_core.textfile import MEGABYTE
 
 FILE, LOG = "console.json", "flight.mcap"
 UPKEEP_S, END_S = 0.3, 120.0
+FIXED = ("aircraft", "airframe", "camera", "objects")  # each aircraft reads them from the fleet's file
 Phase = Literal["planning", "starting", "standby", "regaining", "launched", "ended", "replay"]
 
 
@@ -47,12 +52,18 @@ class Stored(BaseModel):
     run: str = ""  # the folder of the last one, from the workspace
     checked: int = 0  # the checksum of the draft that the fleet was sent
     launched: bool = False
+    # Of a real fleet, which outlives a run and may tell of an earlier one.
+    is_sent: bool = False
+    is_open: bool = False
 
 
 class Station:
     """`lock` is held across any change of what is stored. Readers need none."""
 
-    def __init__(self, folder: Path, fleet: str, seed: int = 0, awaits_run: bool = False) -> None:
+    def __init__(
+        self, folder: Path, fleet: str, seed: int = 0, awaits_run: bool = False, real: RealFleet | None = None
+    ) -> None:
+        self.real = real
         self.folder, self._fleet, self._seed, self._awaits_run = folder.absolute(), fleet, seed, awaits_run
         scenario = read_fleet(fleet)
         self.fleet_defaults = {
@@ -79,6 +90,10 @@ class Station:
             ) from None
         self.lock, self._planning, self._closing = threading.RLock(), threading.Lock(), threading.Event()
         self._stored = load(folder / FILE, Stored)
+        if self._stored.run and (self.folder / self._stored.run / ORDERS_FILE).exists() != bool(real):
+            raise InputError(
+                f"{folder}: it is a {'simulated' if real else 'real'} fleet's. Choose another --out."
+            )
         self.log = self.folder / self._stored.run / LOG
         self.verdicts = read_verdicts(self.log.parent) if self._stored.run else Verdicts()
         self.uplink: Uplink | None = None
@@ -86,7 +101,7 @@ class Station:
         self.preview: Preview | None = None
         self.trouble, self.is_replay = "", False
         self._previewed: Draft | None = None
-        self._simulator: subprocess.Popen[bytes] | None = None
+        self._runner: subprocess.Popen[bytes] | None = None
         self._blank, self._is_settled = Picture(), not self._stored.run
         self._summed: tuple[Draft | None, int] = None, 0
 
@@ -112,9 +127,13 @@ class Station:
             return "replay"
         if not self.uplink:
             return "starting" if not self._is_settled else "ended" if self.playback else "planning"
-        if mission := self.picture.latest(topics.MISSION):
+        if mission := self._mission:
             return "standby" if mission.standby else "launched"
         return "regaining" if self._stored.launched and not self._awaits_run else "starting"
+
+    @property
+    def _mission(self) -> Mission | None:
+        return self.picture.latest(topics.MISSION) if self._stored.is_sent or not self.real else None
 
     def open(self) -> None:
         for work in (self._keep_up, self._keep_previewing):
@@ -126,9 +145,9 @@ class Station:
         self.playback.seek(0)
 
     def close(self) -> None:
-        """A simulated fleet stops with the console that is closed on purpose."""
+        """A simulated fleet stops with the console that is closed on purpose. A real one can be regained."""
         self._closing.set()
-        self.end_run()
+        self._stop_runner()
         self._claim.close()
 
     def store(self, **changes: Any) -> None:
@@ -142,6 +161,8 @@ class Station:
             raise InputError("The fleet has yet to say what it is flying. Try again in a moment.")
         if self.phase == "launched":
             self._change_in_flight(self.draft, draft)
+        if self.real and (fixed := [name for name in FIXED if getattr(draft.choices, name) is not None]):
+            raise InputError(f"A real fleet's {fixed[0]} cannot be chosen here. Change {self._fleet}.")
         before = self.draft
         self.store(draft=draft)
         for file in set(before.files) - set(draft.files):
@@ -167,31 +188,51 @@ class Station:
         self.end_run()
         name = next(name for number in count(1) if not (self.folder / (name := f"run-{number}")).exists())
         (self.folder / name).mkdir()
-        self.store(run=name, checked=self._checksum(), launched=False)
+        if self.real:
+            save(self.folder / name / ORDERS_FILE, Orders.of(self.real.path, preview.plan))
+        self.store(run=name, checked=self._checksum(), launched=False, is_sent=False, is_open=bool(self.real))
         self.log, self.verdicts, self.playback, self.trouble = self.folder / name / LOG, Verdicts(), None, ""
-        # In a session of its own, it flies on if we are killed.
-        command = [sys.executable, "-m", "covey.console.simulated", str(self.log.parent)]
-        with self.log.with_name("simulator.txt").open("w") as said:
-            self._simulator = simulator = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=said, stderr=said, start_new_session=True
-            )
-        assert simulator.stdin
-        with simulator.stdin:
-            pickle.dump(preview.plan, simulator.stdin)
+        if not self.real:
+            self._start_runner("covey.console.simulated", pickle.dumps(preview.plan))
         self._is_settled = self._awaits_run = False
 
     def end_run(self) -> None:
         with self.lock:
+            if self._stored.is_open:
+                self.store(is_open=False)
+            self._stop_runner()
+
+    def _start_runner(self, module: str, given: bytes = b"") -> None:
+        """In a session of its own, a simulator flies on if we are killed."""
+        with self._said.open("w") as said:
+            self._runner = subprocess.Popen(
+                [sys.executable, "-m", module, str(self.log.parent)],
+                stdin=subprocess.PIPE,
+                stdout=said,
+                stderr=said,
+                start_new_session=True,
+                env=os.environ | LIBRARIES,
+            )
+        assert self._runner.stdin
+        with self._runner.stdin as pipe:
+            pipe.write(given)
+
+    @property
+    def _said(self) -> Path:
+        return self.log.with_name("ground.txt" if self.real else "simulator.txt")
+
+    def _stop_runner(self) -> None:
+        with self.lock:
             if self.uplink:
                 with suppress(InputError):
                     self.uplink.send("end")
-            elif self._simulator:
-                self._simulator.terminate()
-            if self._simulator:
-                self._simulator.wait(END_S)
+            elif self._runner:
+                self._runner.terminate()
+            if self._runner:
+                self._runner.wait(END_S)
             if self.uplink:
                 self.uplink.closed.wait(END_S)
-            self._simulator = self.uplink = None
+            self._runner = self.uplink = None
 
     def call[M](self, service: Service[M, Any], request: M) -> Any:
         """Raises InputError unless it is accepted."""
@@ -208,8 +249,8 @@ class Station:
 
     def checks(self) -> dict[str, Any] | None:
         picture, draft = self.picture, self.draft
-        mission, briefing = picture.latest(topics.MISSION), picture.briefing
-        if not (self.uplink and mission and mission.standby and briefing):
+        mission, briefing, uplink = self._mission, picture.briefing, self.uplink
+        if not (uplink and mission and mission.standby and briefing):
             return None
         terrain: Cell = (False, "none is given. Import an elevation model, or say that the ground is level.")
         if draft.used("terrain") or self._knows_ground:
@@ -225,7 +266,7 @@ class Station:
             "plan": (is_current, "as sent" if is_current else "it has changed. Send it again."),
             "disk": (free_mb >= LEAST_DISK_MB, f"{free_mb / 1000:.1f} GB free"),
         }
-        return go_no_go(picture, mission, briefing.airframe, own)
+        return go_no_go(picture, mission, briefing.airframe, own | uplink.checks)
 
     def _keep(self, verdicts: Verdicts) -> None:
         if verdicts is not self.verdicts:
@@ -278,21 +319,27 @@ class Station:
                 self.uplink, self._awaits_run = None, False
             if not (self.uplink or self._is_settled or self._closing.is_set()):
                 self._find_fleet()
-            if uplink := self.uplink:
+            if (uplink := self.uplink) and self._mission:
                 self._keep(self.verdicts.listing(uplink.picture.latest(topics.FINDS)))
-            if uplink and not (uplink.picture.latest(topics.MISSION) or self._stored.launched):
+            elif uplink and not self._stored.launched:
                 self.call(topics.SUBMIT_MISSION, replace(_planned_mission(uplink), standby=True))
-        if uplink and uplink.picture.latest(topics.MISSION):
+                self.store(is_sent=True)
+        if uplink and self._mission:
             self._remind(uplink.picture)
 
     def _find_fleet(self) -> None:
         try:
-            self.uplink = Uplink(self.log.parent)
+            self.uplink, self.trouble = Uplink(self.log.parent), ""
         except (OSError, EOFError, AuthenticationError):
-            if self._awaits_run or (self._simulator and self._simulator.poll() is None):
-                return
-            if self._simulator and self._simulator.returncode:
-                self.trouble = f"The simulator stopped. See {self.log.with_name('simulator.txt')}."
+            if self._awaits_run or (self._runner and self._runner.poll() is None):
+                return None
+            if self.real and self._stored.is_open:
+                if self._runner and self._runner.returncode:
+                    last_words = self._said.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+                    self.trouble = f"The ground's nodes stopped, and are starting again. {last_words}"
+                return self._start_runner("covey.field.ground")
+            if self._runner and self._runner.returncode:
+                self.trouble = f"The simulator stopped. See {self._said}."
             try:
                 self.playback = Playback(self.log) if self._stored.launched else None
             finally:

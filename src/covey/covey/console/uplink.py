@@ -1,4 +1,4 @@
-"""The console's end of its connection to a simulated fleet."""
+"""The console's end of its connection to the ground station's nodes."""
 
 import threading
 import time
@@ -9,6 +9,7 @@ from multiprocessing.connection import Client
 from pathlib import Path
 from typing import Any
 
+from covey.console.checks import Cell
 from covey.console.picture import Picture
 from covey.results.stored import load
 from covey.runners.gateway import ADDRESS_FILE, Address, News, Request
@@ -25,7 +26,7 @@ class Uplink:
         address = load(run / ADDRESS_FILE, Address)
         self._connection = Client(address.socket or "\0", authkey=address.key.encode())
         self.picture, self.speed, self.heard_s = Picture(self._connection.recv()), 1.0, time.monotonic()
-        self.closed = threading.Event()
+        self.closed, self.checks = threading.Event(), dict[str, Cell]()
         self._numbers, self._sending = count(1), threading.Lock()
         self._awaited: dict[int, Future[Any]] = {}
         threading.Thread(target=self._listen, daemon=True).start()
@@ -58,7 +59,7 @@ class Uplink:
                 if news.now_ns != self.picture.now_ns or not news.speed:
                     self.heard_s = time.monotonic()
                 self.picture.take(news.messages, news.now_ns)
-                self.speed = news.speed
+                self.speed, self.checks = news.speed, news.checks
                 for number, reply in news.replies:
                     self._awaited.get(number, Future()).set_result(reply)
         self.closed.set()

@@ -1,1 +1,1 @@
-"""Real machines: the fleet file's `field` section, the drivers, and the processes that run on the wall clock."""
+"""Real machines: the fleet's file, the drivers, and the processes that run on the clock."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
 from string import Template
@@ -13,10 +14,12 @@ from covey.results.features import Features
 from covey.results.outcome import Outcome
 from covey.results.pages import PAGE
 from covey.results.search import SEARCHED
+from uav_core.clock import UNIX_TO_GPS_NS
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
 
 MOST_ROWS, MOST_ALERTS = 12, 5  # of a table, to keep to a page
+LEAST_GPS_S = 1e9  # a simulation's times are less
 
 
 def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Path) -> None:
@@ -43,7 +46,7 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
         title=escape(outcome.name),
         summary=(
             f"{len(outcome.mission.aircraft)} aircraft made {counted(len(outcome.flights), 'flight')} "
-            f"in {_clock(outcome.end_s)}. "
+            f"in {_clock(outcome.end_s - outcome.mission.start_ns / 1e9)}. "
             f"Finds: {', '.join(f'{count} {verdict}' for verdict, count in verdicts.items()) or 'none'}. "
             f"<b>{searched.unsearched.area / 1e4:.1f} of {area.area / 1e4:.1f} ha were not searched.</b>"
         ),
@@ -134,4 +137,6 @@ def _map(outcome: Outcome, finds: Features) -> str:
 
 
 def _clock(seconds: float) -> str:
+    if seconds > LEAST_GPS_S:
+        return f"{datetime.fromtimestamp(seconds - UNIX_TO_GPS_NS / 1e9, UTC):%H:%M:%S} UTC"
     return f"{int(seconds // 60)}:{int(seconds % 60):02}"

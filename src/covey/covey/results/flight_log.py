@@ -6,16 +6,20 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcap.writer import Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 import uav_core
-from covey.scenario.loading import Plan
 from uav_core.columns import flatten
 from uav_core.component import Topic, to_ns
+from uav_core.equipment import Origin
+
+if TYPE_CHECKING:
+    from covey.scenario.loading import Plan
+    from covey.scenario.schema import Scenario
 
 FORMAT_VERSION = 1
 FLUSH_S = 1.0  # so that a power cut loses little more
@@ -42,25 +46,32 @@ def serialised(message: Any) -> bytes:
     return bytes(store.serialize_cdr(SimpleNamespace(**flatten(message)), name))
 
 
-class FlightLog:
-    def __init__(self, path: Path, plan: Plan, runner: str) -> None:
+def metadata_of(
+    name: str, runner: str, origin: Origin, scenario: "Scenario", seed: int = 0
+) -> dict[str, str]:
+    return {
+        "format_version": str(FORMAT_VERSION),
+        "name": name,
+        "runner": runner,
+        "seed": str(seed),
+        "origin": origin.model_dump_json(),
+        "scenario": scenario.model_dump_json(exclude={"field"}),  # a camera's URL may hold a password
+    }
+
+
+class Log:
+    def __init__(self, path: Path, metadata: dict[str, str]) -> None:
         self._file = path.open("wb")
         self._writer = Writer(self._file, chunk_size=CHUNK_BYTES)
         self._writer.start(profile="ros2", library=f"covey {version('covey')}")
-        self._writer.add_metadata(
-            "covey",
-            {
-                "format_version": str(FORMAT_VERSION),
-                "name": plan.name,
-                "runner": runner,
-                "seed": str(plan.world.seed),
-                "origin": plan.world.origin.model_dump_json(),
-                "scenario": plan.scenario.model_dump_json(),
-            },
-        )
+        self._writer.add_metadata("covey", metadata)
         self._schemas: dict[type, int] = {}
         self._channels: dict[tuple[str, Topic[Any]], int] = {}
         self._flush_due_ns, self._sync_due_s = 0, 0.0
+
+    @property
+    def size(self) -> int:
+        return self._file.tell()
 
     def write(self, namespace: str, topic: Topic[Any], message: Any, now_ns: int) -> None:
         channel = self._channels.get((namespace, topic)) or self._add_channel(namespace, topic)
@@ -89,3 +100,11 @@ class FlightLog:
             f"/{namespace}/{topic.name}", "cdr", self._schemas[topic.type], {"offered_qos_profiles": ""}
         )
         return channel
+
+
+class FlightLog(Log):
+    """Of a simulation."""
+
+    def __init__(self, path: Path, plan: "Plan", runner: str) -> None:
+        world = plan.world
+        super().__init__(path, metadata_of(plan.name, runner, world.origin, plan.scenario, world.seed))

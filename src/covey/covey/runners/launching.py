@@ -9,6 +9,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 
 from covey.results.folder import run_folder
+from covey.runners.gazebo import gazebo_options, require_gazebo
 from covey.runners.processes import (
     LIBRARIES,
     SIMULATION_ENVIRONMENT,
@@ -37,13 +38,17 @@ def machine_description(default_namespace: str, processes: Sequence[str]) -> Lau
     ])  # fmt: skip
 
 
-def simulation_description() -> LaunchDescription:
+def simulation_description(gazebo: bool = False) -> LaunchDescription:
     def start(context: LaunchContext) -> list[ExecuteProcess]:
         given = context.launch_configurations
         overrides, out = shlex.split(given["set"]), given["out"]
         plan = load_plan(given["scenario"], int(given["seed"]), overrides)
+        options = []
+        if gazebo:
+            require_gazebo(window := given["window"] == "true")
+            options = gazebo_options(window)
         processes = simulation_processes(
-            plan, given["scenario"], overrides, run_folder(plan, Path(out) if out else None)
+            plan, given["scenario"], overrides, run_folder(plan, Path(out) if out else None), options
         )
         # By default, launch would kill the world while it is still writing its outputs.
         patience = {"sigterm_timeout": str(WORLD_EXIT_S)}
@@ -52,11 +57,15 @@ def simulation_description() -> LaunchDescription:
             for p in processes
         ]
 
+    window = DeclareLaunchArgument(
+        "window", default_value="false", choices=["true", "false"], description="Open Gazebo's window."
+    )
     return LaunchDescription([
         DeclareLaunchArgument("scenario", default_value="search", description="Shipped name or YAML file."),
         DeclareLaunchArgument("seed", default_value="0", description="Of the simulated world."),
         DeclareLaunchArgument("set", default_value="", description="KEY=VALUE overrides, between spaces."),
         DeclareLaunchArgument("out", default_value="", description="For results; a new folder by default."),
+        *[window] * gazebo,
         OpaqueFunction(function=start),
     ])  # fmt: skip
 

@@ -5,19 +5,22 @@ import secrets
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import yaml
 
 from covey.runners.parameters import build_components, machines_of, parameters_of
-from covey.scenario.loading import Plan
-from covey.wiring import namespace_of, processes_of
+from covey.wiring import DETECTOR, namespace_of, processes_of
 from uav_core.errors import InputError
+
+if TYPE_CHECKING:
+    from covey.scenario.loading import Plan
 
 # `make setup` puts the libraries of uav_interfaces in the venv, where a sourced ROS 2 does not look.
 LIBRARIES = {"LD_LIBRARY_PATH": f"{os.environ.get('LD_LIBRARY_PATH', '')}:{sys.prefix}/lib".lstrip(":")}
-# A simulation must not reach a real aircraft, nor anything else on the network.
-SIMULATION_ENVIRONMENT = LIBRARIES | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
+# DDS must not cross a radio, and a simulation must not reach anything on the network.
+ON_THIS_MACHINE = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
+SIMULATION_ENVIRONMENT = LIBRARIES | ON_THIS_MACHINE
 # Two processes each, plus two; confined to one host, Fast DDS looks for only 32.
 MAX_ROS_AIRCRAFT = 15
 
@@ -33,12 +36,16 @@ def machine_processes(
     namespace = namespace.strip("/")
     options = ["--ros-args", "-r", f"__ns:=/{namespace}", "-p", f"use_sim_time:={str(use_sim_time).lower()}"]
     options += ["--params-file", params_file] if params_file else []
-    run = [sys.executable, "-m", "covey.runners.ros_nodes"]
-    return [Process(f"{namespace}_{name}", [*run, name, *options]) for name in processes]
+    runs = {name: ["covey.runners.ros_nodes", name] for name in processes} | {
+        DETECTOR: ["covey.runners.ros_detector"]
+    }
+    return [
+        Process(f"{namespace}_{name}", [sys.executable, "-m", *runs[name], *options]) for name in processes
+    ]
 
 
 def simulation_processes(
-    plan: Plan, scenario: str, overrides: Sequence[str], out: Path, options: Sequence[str] = ()
+    plan: "Plan", scenario: str, overrides: Sequence[str], out: Path, options: Sequence[str] = ()
 ) -> list[Process]:
     """The world first, then the fleet. Also writes the fleet's params.yaml in `out`."""
     machines = machines_of(plan)

@@ -5,12 +5,13 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from covey.runners.processes import SIMULATION_ENVIRONMENT, Process
+from covey.runners.processes import LIBRARIES, SIMULATION_ENVIRONMENT, Process
 from uav_core.errors import InputError, RunError
 
 DOMAINS = range(101, 50, -1)  # the highest that are safe on Linux, where real robots rarely are
@@ -18,14 +19,24 @@ WORLD_EXIT_S, NODE_EXIT_S = 120.0, 10.0
 PR_SET_PDEATHSIG = 1
 
 
-def require_ros() -> None:
-    for module in ("rclpy", "uav_interfaces"):
-        spec = find_spec(module)
-        if spec is None or spec.origin is None:  # a source folder of that name is no use
-            raise InputError(
-                f"--ros needs ROS 2 and a colcon-built uav_interfaces, and {module} was not found. "
-                "In a checkout, run `make setup` and use .venv/bin/covey, or source a colcon workspace."
-            )
+def missing_ros() -> list[str]:
+    specs = {module: find_spec(module) for module in ("rclpy", "uav_interfaces")}
+    # A source folder of that name has no origin, and is no use.
+    return [module for module, spec in specs.items() if spec is None or spec.origin is None]
+
+
+def require_ros(user: str = "--ros") -> None:
+    if missing := missing_ros():
+        raise InputError(
+            f"{user} needs ROS 2 and a colcon-built uav_interfaces, and {missing[0]} was not found. "
+            "In a checkout, run `make setup` and use .venv/bin/covey, or source a colcon workspace."
+        )
+
+
+def with_our_libraries() -> None:
+    """Start this program again if need be, as the loader reads its path only once."""
+    if f"{sys.prefix}/lib" not in os.environ.get("LD_LIBRARY_PATH", "").split(":"):
+        os.execve(sys.executable, sys.orig_argv, os.environ | LIBRARIES)
 
 
 def supervise(processes: Sequence[Process]) -> int:
@@ -73,8 +84,8 @@ def private_network() -> Iterator[dict[str, str]]:
     raise RunError(f"{len(DOMAINS)} simulations are already running on this machine. Wait for one to end.")
 
 
-def die_with_parent() -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+def die_with_parent(by: int = signal.SIGTERM) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(by))
 
 
 def _stop(children: Sequence[subprocess.Popen[bytes]], patience_s: float) -> None:

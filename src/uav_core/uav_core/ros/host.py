@@ -21,7 +21,8 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from uav_core import topics
-from uav_core.component import Component, Handler, Schedule, Service, Topic, restarted, to_ns
+from uav_core.clock import Clock
+from uav_core.component import Component, Handler, Schedule, Service, Topic, restarted
 from uav_core.errors import InputError, MessageError
 from uav_core.messages import Restart, StepAck
 from uav_core.ros import ports
@@ -29,7 +30,7 @@ from uav_core.ros.parameters import declare_parameters
 from uav_core.steward import attend
 
 IDLE_S = 0.2  # the longest wait before looking for a signal, or repeating an acknowledgement
-UNIX_TO_GPS_NS = to_ns(18 - 315_964_800)  # leap seconds, less the ten years between the epochs
+Kinds = Sequence[type[Component[Any]]]
 MakeNode = Callable[[Callable[[], int]], Any]  # from the host's clock, a node that is no component
 
 
@@ -70,17 +71,18 @@ class ComponentNode(Node):
 
 
 class Host:
-    def __init__(self, name: str, kinds: Sequence[type[Component[Any]]], others: Sequence[MakeNode]) -> None:
+    def __init__(
+        self, name: str, kinds: Kinds, others: Sequence[MakeNode], node_type: type[ComponentNode]
+    ) -> None:
         self.stopping = False
         # A local rule outranks `-r __node:=`, which is meant for a lone component.
         own_name = ["--ros-args", "-r", f"__node:={name}_host"]
         self._node = Node(f"{name}_host", cli_args=own_name, start_parameter_services=False)
         self._stepped = bool(self._node.get_parameter("use_sim_time").value)
         self._step_ns = 0
-        # GPS time for stamps, but carried by the monotonic clock, so that a jump fires no timeout.
-        self._gps_offset_ns = time.time_ns() + UNIX_TO_GPS_NS - time.monotonic_ns()
+        self._now_ns: Callable[[], int] = (lambda: self._step_ns) if self._stepped else Clock()
         self._executor = SingleThreadedExecutor()
-        self._nodes = {node.component: node for node in (ComponentNode(kind, self._now_ns) for kind in kinds)}
+        self._nodes = {node.component: node for node in (node_type(kind, self._now_ns) for kind in kinds)}
         self._others = [make(self._now_ns) for make in others]
         for node in (*self._nodes.values(), *self._others):
             self._executor.add_node(node)
@@ -104,9 +106,6 @@ class Host:
         self._schedule = Schedule(self._nodes)
         attend(list(self._nodes))
 
-    def _now_ns(self) -> int:
-        return self._step_ns if self._stepped else time.monotonic_ns() + self._gps_offset_ns
-
     def _tick(self) -> None:
         """Each tick sees what the one before it published, as in lockstep."""
         now_ns, nodes = self._now_ns(), self._nodes
@@ -126,12 +125,14 @@ class Host:
             acks.publish(ports.to_ros(StepAck(name, self._step_ns, time.process_time() - began_cpu_s)))
 
 
-def run_components(name: str, kinds: Sequence[type[Component[Any]]], others: Sequence[MakeNode] = ()) -> None:
+def run_components(
+    name: str, kinds: Kinds, others: Sequence[MakeNode] = (), node_type: type[ComponentNode] = ComponentNode
+) -> None:
     """Run until a signal asks us to stop. ROS arguments come from the command line."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until the nodes are up, there is nothing to wind down
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        host = Host(name, kinds, others)
+        host = Host(name, kinds, others, node_type)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(host, "stopping", True))
         host.run()

@@ -19,9 +19,16 @@ def declare_parameters[P: Settings](node: Node, model: type[P]) -> P:
         raise InputError(*problems) from None
 
 
-def _declare(node: Node, defaults: BaseModel, prefix: str) -> dict[str, Any]:
+def show_parameters(node: Node, params: Settings) -> None:
+    """Of a component that was set some other way. Never the fleet's key."""
+    _declare(node, params, "", hidden="key")
+
+
+def _declare(node: Node, defaults: BaseModel, prefix: str, hidden: str = "") -> dict[str, Any]:
     values = {}
     for name, field in type(defaults).model_fields.items():
+        if name == hidden:
+            continue
         default = getattr(defaults, name)
         if isinstance(default, BaseModel):
             values[name] = _declare(node, default, f"{prefix}{name}.")

@@ -59,7 +59,11 @@ export const table = (headings, rows, more) =>
   h("table", more, h("tr", {}, headings.map((each) => h("th", {}, each))),
     rows.map((row) => h("tr", {}, row.map((cell) => (cell?.name === "td" ? cell : h("td", {}, cell))))));
 
+// A real fleet's stamps are GPS time, and are shown as the time of day.
+const LEAST_GPS_S = 1e9, GPS_TO_UNIX_S = 315_964_782;
+
 export function clock(seconds) {
+  if (seconds > LEAST_GPS_S) return new Date((seconds + GPS_TO_UNIX_S) * 1000).toLocaleTimeString([], { hourCycle: "h23" });
   const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
   const two = (number) => String(number).padStart(2, "0");
   return hours ? `${hours}:${two(minutes)}:${two(rest)}` : `${minutes}:${two(rest)}`;

@@ -35,7 +35,7 @@ function aircraftRow({ id, at, height_m, stamp_s, battery, battery_home, mode, t
         h("small", {}, `home needs ${Math.ceil(100 * battery_home)}%`))),
     h("div", { className: { done: "good", sent: "" }[command?.outcome] ?? "bad" }, command ? `${words(command.action)} at ${clock(command.issued_s)}: ${OUTCOMES[command.outcome]}` : "\u00a0"),
     (isPicked || state.fleet.length <= 6) && state.session.phase === "launched" && h("div.row.verdicts", { style: "margin-top: 4px" },
-      ["hold", "resume", "return", "land"].map((action) =>
+      ["hold", "resume", "return", "land", ...(state.session.is_real ? ["enable"] : [])].map((action) =>
         button(words(action), () => order(action, id), { disabled: !mayOrder(), ariaLabel: `${words(action)} aircraft ${id}` }))));
 }
 

@@ -16,15 +16,15 @@ const MOST_ALARMS = 4, REACH_PX = 22;
 const element = (id) => document.getElementById(id);
 
 function header() {
-  const { phase, now_s, speed, may_command } = state.session, disabled = !mayOrder();
+  const { phase, now_s, speed, may_command, is_real } = state.session, disabled = !mayOrder();
   return [
     h("b", {}, "Covey"),
     h("nav.row", {}, [["mission", "Mission Control"], ["process", "Process Control"]].map(([face, text]) =>
       button(text, () => setUi({ face }), { ariaPressed: ui.face === face }))),
-    h("div.row", {}, h("span.chip.warn", {}, "Simulated"), h("span.chip", { id: "phase" }, PHASES[phase]),
+    h("div.row", {}, h("span.chip.warn", {}, is_real ? "Real aircraft" : "Simulated"), h("span.chip", { id: "phase" }, PHASES[phase]),
       !may_command && phase !== "replay" && h("span.chip", {}, "View only"),
       speed !== null && [h("span", {}, clock(now_s)),
-        select(SPEEDS.some(([each]) => each === speed) ? SPEEDS : [...SPEEDS, [speed, `${speed}×`]], speed,
+        !is_real && select(SPEEDS.some(([each]) => each === speed) ? SPEEDS : [...SPEEDS, [speed, `${speed}×`]], speed,
           (times) => tell("speed", { times: times === "fastest" ? times : Number(times) }), { ariaLabel: "Speed", disabled: !may_command })]),
     phase !== "replay" && h("div.row.orders", {}, ["hold", "resume", "land"].map((action) => button(`${words(action)} all`, () => order(action), { disabled })),
       button("Clear the air", () => order("return"), { className: "danger", disabled, title: "All aircraft return and land, and stay down" })),
@@ -69,12 +69,12 @@ function overlay() {
 }
 
 function footer() {
-  const { end_s, now_s, cut_off, may_command, phase } = state.session;
+  const { start_s, end_s, now_s, cut_off, may_command, phase } = state.session;
   if (end_s === null || isPlanning() || !(may_command || phase === "replay")) return [];
   return h("div.row", {},
-    button(ui.playing ? "Pause" : "Play", () => (setUi({ playing: !ui.playing }), now_s >= end_s && seek(0)), { style: "width: 76px" }),
+    button(ui.playing ? "Pause" : "Play", () => (setUi({ playing: !ui.playing }), now_s >= end_s && seek(start_s)), { style: "width: 76px" }),
     select([1, 4, 16, 64].map((each) => [each, `${each}×`]), ui.rate ?? 4, (rate) => setUi({ rate }), { ariaLabel: "Rate" }),
-    h("input", { type: "range", max: end_s, step: "any", value: ui.sought ?? now_s, ariaLabel: "Time", oninput: ({ target }) => seek(Number(target.value)) }),
+    h("input", { type: "range", min: start_s, max: end_s, step: "any", value: ui.sought ?? now_s, ariaLabel: "Time", oninput: ({ target }) => seek(Number(target.value)) }),
     h("span", {}, `${clock(now_s)} of ${clock(end_s)}`), cut_off && h("span.chip.warn", {}, "cut off"));
 }
 

@@ -105,10 +105,11 @@ function settings() {
     h("input", { type: "number", value: choices[key] ?? usual[key], disabled, onchange: changed(choose(key, Number)) }));
   const option = (key, text, options) => h("label", {}, text,
     select([["", usual[key] ? `Fleet's (${usual[key]})` : "Fleet's"], ...options.map((each) => [each, words(each)])], choices[key] ?? "", choose(key, String), { disabled }));
+  const isFree = !state.session.is_real;
   return h("div.fields", {},
-    number("aircraft", "Aircraft"), option("airframe", "Airframe", ["quad", "plane"]),
-    option("objects", "Looking for", ["person", "car", "boat"]), number("expected", "How many"),
-    option("camera", "Camera", ["thermal", "daylight"]), option("pattern", "Pattern", ["adaptive", "likeliest", "lawnmower"]),
+    isFree && [number("aircraft", "Aircraft"), option("airframe", "Airframe", ["quad", "plane"])],
+    isFree && option("objects", "Looking for", ["person", "car", "boat"]), number("expected", "How many"),
+    isFree && option("camera", "Camera", ["thermal", "daylight"]), option("pattern", "Pattern", ["adaptive", "likeliest", "lawnmower"]),
     number("height_m", "Height over highest ground, m"), number("ceiling_m", "Ceiling over it, m"),
     items.some((each) => each.role === "last_known") && h("label.whole", {}, "From the last known point, 25, 50, 75 and 95% are within, m",
       h("input", { value: choices.distances_m.join(", "), disabled, onchange: changed(choose("distances_m", (text) => text.trim().split(/[\s,;]+/).map(Number))) })),
@@ -157,7 +158,7 @@ export const planPanel = () => [
   !isFlying() && [h("div", {}, preview()), h("div", { id: "preview", className: state.session.is_planned ? "" : "working" }, verdict())],
 ];
 
-const COLUMNS = { id: "Id", gps: "GPS", clock: "Clock", home: "At home", battery: "Battery", fence: "Fence", plan: "Plan", return_height: "Return", disk: "Disk" };
+const COLUMNS = { id: "Id", gps: "GPS", clock: "Clock", home: "At home", battery: "Battery", fence: "Fence", plan: "Plan", return_height: "Return", disk: "Disk", autopilot: "Autopilot" };
 const mark = ([go, why]) => h(go ? "span.good" : go === false ? "span.bad" : "small", {}, `${go ? "✓" : go === false ? "✗" : "…"} ${why}`);
 
 export function checksPanel() {

@@ -1,0 +1,113 @@
+"""Real processes, Zenoh and MAVLink, with each machine in a network namespace of its own."""
+
+import json
+import os
+import signal
+import time
+from ipaddress import IPv4Address
+
+import numpy as np
+import pytest
+
+from covey.field.testbed import AUTOPILOT, INTERFACE, Testbed, children_of, what_it_lacks
+from covey.results.log_reading import LogReader
+from covey.results.outcome import read_outcome
+from covey.runners.supervisor import missing_ros
+from uav_core import topics
+from uav_geo.geodesy import LocalFrame
+
+pytestmark = [
+    pytest.mark.skipif(bool(lack := what_it_lacks()), reason=lack),
+    pytest.mark.skipif(bool(missing_ros()), reason="ROS 2 is not installed; `make setup` installs it"),
+]
+FRAME = LocalFrame(54.45, -3.2)
+HOMES_M = {2: (-40, -70), 7: (0, -70), 42: (40, -70)}
+FLEET = {
+    "origin": {"latitude_deg": 54.45, "longitude_deg": -3.2, "height_m": 350},
+    "fleet": {
+        "airframe": {"like": "quad", "climb_mps": 5},
+        "aircraft": [{"id": name, "home_m": home_m} for name, home_m in HOMES_M.items()],
+    },
+    "mission": {"size_m": [240, 100], "height_m": 20, "ceiling_m": 70},
+    "search": {"pattern": "lawnmower", "lane_spacing_m": 34, "ground_tracks": ["team.gpx"]},
+    "field": {"interface": INTERFACE, "port": f"udp:{AUTOPILOT}", "video": {"source": "none"}},
+}
+
+
+def at(east_m, north_m):
+    return FRAME.to_geodetic(float(east_m), float(north_m))
+
+
+def heights_m(state):
+    return [each["height_m"] for each in state["fleet"] or []]
+
+
+def ages_s(state):
+    return {each["id"]: state["session"]["now_s"] - each["stamp_s"] for each in state["fleet"] or []}
+
+
+@pytest.fixture
+def bed(tmp_path):
+    (tmp_path / "fleet.yaml").write_text(json.dumps(FLEET))
+    (tmp_path / "fleet.key").write_text("a key for this test alone")
+    points = "".join('<trkpt lat="{}" lon="{}"/>'.format(*at(east_m, 30)) for east_m in (-100, -60, -20))
+    (tmp_path / "team.gpx").write_text(f"<gpx><trk><trkseg>{points}</trkseg></trk></gpx>")
+    yield (bed := Testbed([0, *HOMES_M], tmp_path))
+    bed.close()
+    for path in sorted(tmp_path.glob("**/*.txt")):
+        print(path.name, path.read_text())
+
+
+def test_three_aircraft_finish_through_loss_a_partition_and_killed_processes(bed, tmp_path):
+    def start_console():
+        return bed.start(0, "console", "-m", "covey", "console", "fleet.yaml")
+
+    flying = {}
+    for name, home_m in HOMES_M.items():
+        flying[name] = bed.start(name, f"uav{name}", "-m", "covey", "fly", "fleet.yaml", f"--aircraft={name}")
+        bed.start_autopilot(name, "{},{},350".format(*at(*home_m)))
+    console = start_console()
+    bed.until(lambda state: state["session"]["phase"] == "planning")
+    bed.ask("choose", choices={"level_ground": True})
+    bed.ask("send")
+    state = bed.until(lambda state: state["checks"] and state["checks"]["go"])
+    assert heights_m(state) == [0, 0, 0]
+
+    bed.ask("launch")
+    bed.impair(loss=0.2)
+    bed.until(lambda state: min(heights_m(state)) > 10 and state["reports"])
+    os.kill(children_of(flying[7])["covey-flight"], signal.SIGKILL)
+    bed.impair(loss=0.2, cut_off=[2])
+    bed.until(lambda state: ages_s(state)[2] > 12 and max(ages_s(state)[7], ages_s(state)[42]) < 3)
+    bed.impair(loss=0.2)
+    bed.until(lambda state: max(ages_s(state).values()) < 3)
+
+    # Zenoh gives up on an interface that has been down, and the ground forgets all when it dies.
+    bed.run(42, f"ip link set {INTERFACE} down")
+    console.kill()
+    console.wait()
+    time.sleep(1)
+    bed.run(42, f"ip link set {INTERFACE} up")
+    start_console()
+    bed.until(lambda state: state["session"]["phase"] == "launched" and len(state["reports"]) == 1)
+    state = bed.until(lambda state: [each["mode"] for each in state["fleet"]] == ["landed"] * 3, 400)
+    bed.until(lambda state: all(state["progress"]["done"]))
+    for each in state["fleet"]:
+        assert np.allclose(FRAME.to_map(*each["at"]), HOMES_M[each["id"]], atol=5)
+    bed.ask("end")
+
+    for machine, sent in bed.sent.items():
+        print(machine, bed.worst_bytes_per_s(machine))
+        assert 100 < bed.worst_bytes_per_s(machine) <= 900
+        # Nothing but the group's packets and IGMP: no DDS, and nothing sent to each peer in turn.
+        assert {str(IPv4Address(packet[16:20])) for _, packet in sent} == {"239.255.67.86", "224.0.0.22"}
+    assert "The flight process stopped" in bed.said("uav7") and "Traceback" not in bed.said("uav7")
+    outcome = read_outcome(tmp_path / "runs/field/run-1/flight.mcap")
+    assert outcome.is_whole and {name for name, _ in outcome.flights} == {"uav2", "uav7", "uav42"}
+    # The second boot took the site, and the third followed the kill.
+    commanded = [
+        path.name[:5]
+        for path in sorted(tmp_path.glob("covey/uav7/logs/*-flight-*.mcap"))
+        if any(entry.topic == topics.COMMAND.name for entry in LogReader(path).entries())
+    ]
+    assert commanded[-2:] == ["00002", "00003"]

@@ -1,0 +1,71 @@
+"""The radio's driver: Zenoh in peer mode, on one multicast group, with no router and no scouting.
+
+So a packet is sent once, whoever hears it. Zenoh never revives a multicast link on which a send has failed,
+so a session with no peers is closed and opened again.
+"""
+
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+import zenoh
+
+KEY = "c"  # it goes in every packet
+JOIN_MS = 2000  # how often a session announces itself. Until it has, others ignore it.
+LEASE_MS = 1_800_000  # so that peers are still known when a partition ends
+LONELY_S = 3 * JOIN_MS / 1000
+# Zenoh's framing of 2.5 packets a second and its announcements, with a margin.
+OVERHEAD_BYTES_PER_S = 70
+
+
+class Carrier:
+    def __init__(self, interface: str, group: str, port: int, hear: Callable[[bytes], None]) -> None:
+        """`hear` is called from another thread."""
+        self._interface, self._endpoint, self._hear = interface, f"udp/{group}:{port}#iface={interface}", hear
+        self._session: Any = None
+        self._patient_until_s = 0.0
+        self.trouble = ""
+
+    def keep_up(self) -> None:
+        """Call this about once a second."""
+        if self._session and self._session.info.peers_zid():
+            self._patient_until_s = 0.0
+        elif time.monotonic() >= self._patient_until_s:
+            self.close()
+            self._open()
+
+    def send(self, packet: bytes) -> None:
+        """It never waits. What cannot go now is lost, as on the air."""
+        if self._session:
+            self._session.put(
+                KEY,
+                packet,
+                congestion_control=zenoh.CongestionControl.DROP,
+                express=True,
+                allowed_destination=zenoh.Locality.REMOTE,
+            )
+
+    def close(self) -> None:
+        if session := self._session:
+            self._session = None
+            session.close()
+
+    def _open(self) -> None:
+        settings = {
+            "mode": "peer",
+            "listen": {"endpoints": [self._endpoint]},
+            "scouting": {"multicast": {"enabled": False}, "gossip": {"enabled": False}},
+            "transport": {
+                "multicast": {"join_interval": JOIN_MS},
+                "link": {"tx": {"lease": LEASE_MS}},
+                "shared_memory": {"enabled": False},
+            },
+        }
+        try:
+            self._session = zenoh.open(zenoh.Config.from_json5(json.dumps(settings)))
+        except zenoh.ZError:
+            self.trouble = f"The radio cannot use {self._interface}. Bring it up, with an IPv4 address."
+            return
+        self._session.declare_subscriber(KEY, lambda sample: self._hear(sample.payload.to_bytes()))
+        self._patient_until_s, self.trouble = time.monotonic() + LONELY_S, ""
