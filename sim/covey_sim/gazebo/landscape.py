@@ -16,7 +16,8 @@ import shapely
 from shapely.ops import substring
 
 from covey_sim.gazebo.palette import Palette
-from covey_sim.gazebo.sdf import Colour, element, prop, visual
+from covey_sim.gazebo.sdf import Colour, prop, visual
+from covey_sim.gazebo.shading import ground_shader
 from covey_sim.ingredients import WorldSetup
 from covey_sim.scenery import Strip
 from covey_sim.streams import stream
@@ -30,7 +31,7 @@ WATERY = re.compile(r"\b(water|river|canal|lake|pond|reservoir|sea|bay)\b", re.I
 SHORE_M = 20.0
 HORIZON_M = 10_000.0  # level ground goes on this far beyond the terrain
 SAG_M, MOST_CELLS = 0.05, 250  # between the triangles and the true ground; on a side
-TILES = 6  # on a side, so that a camera skips those out of its view
+TILES = 4  # on a side, so that a camera skips those out of its view
 TEXTURE_PX, TEXTURE_M, STONES = 1024, 160.0, 250
 TREE_RADIUS_M, TREE_HEIGHT_M, TREE_SIDES, MOST_TREES = 2.0, 7.0, 5, 20_000
 
@@ -53,18 +54,14 @@ def landscape(setup: WorldSetup, places: Sequence[Place], palette: Palette, fold
     visuals = []
     for name, (ground, texture) in covers.items():
         if not ground.is_empty:
-            cv2.imwrite(str(folder / f"{name}.png"), (255 * texture.clip(0, 1)[..., ::-1]).astype(np.uint8))
-            corners_m = terrain.drape(_triangles(cells, ground).reshape(-1, 2))
-            faces, normals = corners_m.reshape(-1, 3, 3), terrain.normals(corners_m).reshape(-1, 3, 3)
-            for mesh in _write_tiles(folder / name, faces, normals):
+            image = folder / f"{name}.png"
+            cv2.imwrite(str(image), (255 * texture.clip(0, 1)[..., ::-1]).astype(np.uint8))
+            faces = terrain.drape(_triangles(cells, ground).reshape(-1, 2)).reshape(-1, 3, 3)
+            for mesh in _write_tiles(folder / name, faces):
                 visuals.append(each := visual("mesh", (1, 1, 1), uri=mesh))
-                metal = element("metal", albedo_map=folder / f"{name}.png", metalness=0, roughness=1)
-                next(each.iter("material")).append(element("pbr", metal))
+                each.append(ground_shader(image, TEXTURE_M))
     faces = _cones(terrain.drape(_trees_m(setup, land & setup.area, rng)), rng)
-    normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0])[:, None].repeat(3, axis=1)
-    visuals += [
-        visual("mesh", palette.tree, uri=mesh) for mesh in _write_tiles(folder / "trees", faces, normals)
-    ]
+    visuals += [visual("mesh", palette.tree, uri=mesh) for mesh in _write_tiles(folder / "trees", faces)]
     return prop("landscape", *visuals)
 
 
@@ -100,7 +97,7 @@ def _triangles(cells: Array, ground: Any) -> Array:
     return shapely.get_coordinates(shapely.orient_polygons(triangles)).reshape(-1, 4, 2)[:, :3]
 
 
-def _write_tiles(stem: Path, faces: Array, normals: Array) -> Iterator[Path]:
+def _write_tiles(stem: Path, faces: Array) -> Iterator[Path]:
     """Triangles (n, 3, 3) as Wavefront files."""
     if not len(faces):
         return
@@ -108,13 +105,13 @@ def _write_tiles(stem: Path, faces: Array, normals: Array) -> Iterator[Path]:
     column, row = (np.digitize(m, np.quantile(m, np.arange(1, TILES) / TILES)) for m in middles_m)
     tiles = column * TILES + row
     for tile in np.unique(tiles):
-        corners_m, up = faces[tiles == tile].reshape(-1, 3), normals[tiles == tile].reshape(-1, 3)
+        own = faces[tiles == tile]
+        normals = np.cross(own[:, 1] - own[:, 0], own[:, 2] - own[:, 0])
+        corners = np.arange(3 * len(own)).reshape(-1, 3)
         with (path := stem.with_name(f"{stem.name}{tile}.obj")).open("w") as file:
-            np.savetxt(file, corners_m, "v %.3f %.3f %.3f")
-            np.savetxt(file, corners_m[:, :2] / TEXTURE_M, "vt %.6f %.6f")
-            np.savetxt(file, up / np.linalg.norm(up, axis=1, keepdims=True), "vn %.3f %.3f %.3f")
-            numbers = np.arange(1, len(corners_m) + 1).repeat(3).reshape(-1, 9)
-            np.savetxt(file, numbers, "f" + " %d/%d/%d" * 3)
+            np.savetxt(file, own.reshape(-1, 3), "v %.3f %.3f %.3f")
+            np.savetxt(file, normals / np.linalg.norm(normals, axis=1, keepdims=True), "vn %.3f %.3f %.3f")
+            np.savetxt(file, np.dstack([corners, corners // 3]).reshape(-1, 6) + 1, "f" + " %d//%d" * 3)
         yield path
 
 

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, ElementTree, indent
 
 from covey_sim.gazebo.bridge.protocol import GRAVITY_MPS2, PHYSICS_STEP_S, Vector
 from covey_sim.gazebo.sdf import element, plugin
+from covey_sim.gazebo.shading import SUNLIGHT
 from uav_core.equipment import Origin
 
 
@@ -13,6 +14,7 @@ def write_world(
     path: Path, origin: Origin, wind_mps: Vector, models: Sequence[Element], window: Element | None
 ) -> None:
     systems = [
+        element("gz:policies", include_server_config_plugins="false", include_gui_default_plugins="false"),
         plugin("Physics", library="physics"),
         plugin("NavSat", library="navsat"),
         plugin("Sensors", library="sensors", render_engine="ogre2"),
@@ -24,7 +26,7 @@ def write_world(
         latitude_deg=origin.latitude_deg, longitude_deg=origin.longitude_deg, elevation=origin.height_m,
     )  # fmt: skip
     sun = element(
-        "light", name="sun", type="directional", direction=(0.3, 0.4, -0.87), diffuse=(1, 1, 1, 1),
+        "light", name="sun", type="directional", direction=SUNLIGHT, diffuse=(1, 1, 1, 1),
         specular=(0, 0, 0, 1), intensity=1.3, cast_shadows=0,
     )  # fmt: skip
     world = element(
@@ -35,6 +37,6 @@ def write_world(
         sun, earth, *systems, *models, name="covey", gravity=(0, 0, -GRAVITY_MPS2),
     )  # fmt: skip
     root = element("sdf", world)
-    root.set("version", "1.11")
+    root.attrib |= {"version": "1.11", "xmlns:gz": "http://gazebosim.org/schema"}
     indent(root)
     ElementTree(root).write(path, "utf-8", xml_declaration=True)
