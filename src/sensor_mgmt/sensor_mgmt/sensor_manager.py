@@ -27,6 +27,7 @@ from uav_core.messages import (
     Raster,
     Reason,
     Scan,
+    SeenLine,
     Tracks,
     Unfound,
 )
@@ -54,6 +55,7 @@ class SensorManager(Component[PointingParams]):
         self._pose: Pose | None = None
         self._goal: Goal | None = None
         self._finds: Finds | None = None
+        self._seen: SeenLine | None = None
         self._neighbours: Neighbours | None = None
         self._command: GimbalCommand | None = None
         self._told_stuck = self._find_has_gone = False
@@ -74,6 +76,10 @@ class SensorManager(Component[PointingParams]):
     @on(topics.GOAL)
     def on_goal(self, goal: Goal, now_ns: int) -> None:
         self._goal = goal
+
+    @on(topics.SEEN_LINE)
+    def on_seen_line(self, line: SeenLine, now_ns: int) -> None:
+        self._seen = line
 
     @on(topics.FINDS)
     def on_finds(self, finds: Finds, now_ns: int) -> None:
@@ -155,7 +161,11 @@ class SensorManager(Component[PointingParams]):
             point_m = sight.terrain.drape(goal.end_m[None])[0]
             return point_m, float(sharp_zoom(self._optics, math.dist(point_m, pose.position_m)))
         if goal and goal.controller == Controller.LINE:
-            line = shapely.linestrings(np.vstack([goal.start_m, goal.path_m, goal.end_m[:2]]))
+            seen = self._seen
+            if seen and seen.stands_for(goal.task, pose.stamp_ns):
+                line = shapely.linestrings(seen.points_m)
+            else:
+                line = shapely.linestrings(np.vstack([goal.start_m, goal.path_m, goal.end_m[:2]]))
             ahead_m = (up_m - sight.terrain.height_m(east_m, north_m)) / math.tan(LINE_TILT_RAD)
             point = line.interpolate(line.project(shapely.points(east_m, north_m)) + max(ahead_m, 0.0))
             return sight.terrain.drape(shapely.get_coordinates(point))[0], 1.0

@@ -18,7 +18,6 @@ from uav_guidance.course import Course
 
 GOAL_MAX_AGE_NS = to_ns(3.0)  # then no set-point is sent, and the safety filter holds
 DEMAND_LIFE_NS = to_ns(0.5)
-SEEN_LINE_LIFE_NS = to_ns(3.0)  # then the map's line is flown again
 KEPT = (Controller.FOLLOW, Controller.FORMATION)
 RESTART_S = 1.0  # after a longer gap, the set-point starts again from the aircraft's own velocity
 COURSE_SLEW_RADPS = 0.7  # takes a fixed-wing from level to full bank in about a second
@@ -69,7 +68,7 @@ class Guidance(Component[GuidanceParams]):
     @on(topics.SEEN_LINE)
     def on_seen_line(self, line: SeenLine, now_ns: int) -> None:
         self._seen = None
-        if len(line.points_m) > 1 and math.isfinite(line.points_m.sum()):
+        if line.stands_for(line.task, now_ns):
             self._seen = line, Course(line.points_m, self._airframe)
             self._seen[1].join(self._motion.position_m)
 
@@ -101,12 +100,8 @@ class Guidance(Component[GuidanceParams]):
         if self._course:
             # The map's course is kept up with, so that it can take over at any moment.
             by_map_mps, seen = controllers.along(self._course, motion), self._seen
-            if seen and goal.controller == Controller.LINE and seen[0].task == goal.task:
-                return (
-                    controllers.along(seen[1], motion)
-                    if now_ns - seen[0].stamp_ns < SEEN_LINE_LIFE_NS
-                    else by_map_mps
-                )
+            if seen and goal.controller == Controller.LINE and seen[0].stands_for(goal.task, now_ns):
+                return controllers.along(seen[1], motion)
             return by_map_mps
         if goal.controller == Controller.ORBIT:
             return controllers.orbit(self._end_m, goal.radius_m, motion)

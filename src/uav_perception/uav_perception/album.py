@@ -7,6 +7,7 @@ import numpy as np
 
 from uav_core.camera import Optics
 from uav_core.columns import Array
+from uav_core.equipment import ObjectKind
 from uav_core.messages import Scan, Sightings, Thumbnail, Tracks
 from uav_core.messages.sensing import CLASSES
 from uav_geo.terrain import Terrain
@@ -16,6 +17,7 @@ SIDE_PX, QUALITY = 64, 40  # a few hundred bytes
 SPAN_SIZES, LEAST_SPAN_PX = 5.0, 24  # a picture shows the object's surroundings too
 SHARPER = 1.5  # times the pixels on the object, for a picture to be sent again
 SAME_SIGMAS, SAME_M = 3.0, 3.0  # between a track and its detection or sighting
+SOUGHT_ODDS = 4.0  # of the class that the mission looks for, against each other one
 MAX_THUMBNAILS = 2000
 
 
@@ -26,12 +28,13 @@ class Page:
     span_m: float
     px_per_m: float
     looks: int = 0  # that said something of its class
-    classes: Array = field(default_factory=lambda: np.full(len(CLASSES), 1 / len(CLASSES)))
+    likelihood: Array = field(default_factory=lambda: np.zeros(len(CLASSES)))  # their sum
 
 
 class Album:
-    def __init__(self, sender: int, optics: Optics, size_m: float) -> None:
-        self._sender, self._optics, self._size_m = sender, optics, size_m
+    def __init__(self, sender: int, optics: Optics, objects: ObjectKind) -> None:
+        self._sender, self._optics, self._size_m = sender, optics, objects.size_m
+        self._prior = np.where(np.array(CLASSES) == objects.label, SOUGHT_ODDS, 1.0)
         self.tracks: Tracks | None = None
         self._pages: dict[int, Page] = {}  # by track
         self._sent: dict[int, tuple[float, int]] = {}  # by find: pixels a metre, and the likeliest class
@@ -61,12 +64,10 @@ class Album:
             if page is None or scale > page.px_per_m:
                 side_px = max(round(SPAN_SIZES * self._size_m * scale), LEAST_SPAN_PX)
                 shot = _picture(pixels, places_px[spot], side_px), scan.stamp_ns, side_px / scale, scale
-                page = self._pages[track] = Page(*shot, page.looks, page.classes) if page else Page(*shot)
+                page = self._pages[track] = Page(*shot, page.looks, page.likelihood) if page else Page(*shot)
             if len(scan.class_likelihood) and np.ptp(likelihood := scan.class_likelihood[spot]):
-                page.looks, page.classes = (
-                    page.looks + 1,
-                    page.classes * likelihood / (page.classes @ likelihood),
-                )
+                # Looks err alike, so they are averaged and not multiplied.
+                page.looks, page.likelihood = page.looks + 1, page.likelihood + likelihood / likelihood.sum()
 
     def thumbnails(self, sightings: Sightings) -> list[Thumbnail]:
         """Of the finds that have none yet, or that are now seen much better or taken for something else."""
@@ -83,15 +84,17 @@ class Album:
             page = self._pages.get(int(tracks.id[away_m.argmin()]))
             if page is None or away_m.min() > SAME_M + SAME_SIGMAS * sightings.sigma_m[row]:
                 continue
-            likeliest = int(page.classes.argmax()) if page.looks else -1
-            sent_px_per_m, sent_class = self._sent.get(find, (0.0, -1))
-            is_news = page.px_per_m > SHARPER * sent_px_per_m or (
-                likeliest not in (sent_class, -1) and page.classes.max() > 0.8
+            classes = (
+                np.round(self._prior * page.likelihood / (self._prior @ page.likelihood), 2)
+                if page.looks
+                else np.empty(0)
             )
+            likeliest = int(classes.argmax()) if page.looks else -1
+            sent_px_per_m, sent_class = self._sent.get(find, (0.0, -1))
+            is_news = page.px_per_m > SHARPER * sent_px_per_m or likeliest not in (sent_class, -1)
             if is_news and (find in self._sent or len(self._sent) < MAX_THUMBNAILS):
                 self._sent[find] = max(page.px_per_m, sent_px_per_m), likeliest
                 webp = cv2.imencode(".webp", page.picture, (cv2.IMWRITE_WEBP_QUALITY, QUALITY))[1]
-                classes = page.classes.round(2) if page.looks else np.empty(0)
                 made.append(
                     Thumbnail(self._sender, find, page.stamp_ns, round(page.span_m, 1), classes, webp)
                 )

@@ -1,9 +1,12 @@
 """What an aircraft takes from its frames, beside detections."""
 
+import math
+
 from uav_core.columns import Bytes, Floats, Rows2
 from uav_core.messages.base import message
 
 MAX_LINE_OFFSET_M = 50.0  # a map that is further out than this is followed as it stands
+SEEN_LINE_LIFE_NS = 6 * 10**9  # longer than any camera's period
 
 
 @message
@@ -25,3 +28,8 @@ class SeenLine:
     stamp_ns: int
     task: int
     points_m: Rows2  # none, to follow the map
+
+    def stands_for(self, task: int, now_ns: int) -> bool:
+        """Whether it takes the place of the map's line."""
+        is_fresh = task == self.task and now_ns - self.stamp_ns < SEEN_LINE_LIFE_NS
+        return is_fresh and len(self.points_m) > 1 and math.isfinite(self.points_m.sum())

@@ -5,7 +5,7 @@ import numpy as np
 from uav_core.columns import Array
 from uav_core.messages.sensing import CLASSES
 
-DOUBT = 0.2  # no one frame rules a class out: successive frames repeat each other's mistakes
+DOUBT = 0.5  # real chips are often mistaken, and successive frames repeat each other's mistakes
 _OTHER_NAMES = {
     "person": "people pedestrian human swimmer",
     "truck": "bus lorry",

@@ -17,7 +17,7 @@ from uav_perception.lines.ribbons import ALONG_M, find_ribbon
 from uav_perception.lines.survey import LineSurvey
 from uav_perception.views import View
 
-BEHIND_M, AHEAD_S = 20.0, 12.0  # of the line that is published
+BEHIND_M, AHEAD_M, AHEAD_S = 20.0, 200.0, 12.0  # of the line that is published
 NEAR_M = 2 * MAX_LINE_OFFSET_M  # further from the line, the aircraft is still on its way there
 ON_ROUTE_M = 3.0
 POINT_STEP = 5  # rows
@@ -62,7 +62,7 @@ class LineFinder:
         if row is None:
             return SeenLine(stamp_ns, goal.task, NO_LINE)
         survey.observe(pixels, view, self._optics, terrain, row)
-        stretch = survey.rows_about(row, BEHIND_M, AHEAD_S * self._airframe.cruise_speed_mps)
+        stretch = survey.rows_about(row, BEHIND_M, max(AHEAD_S * self._airframe.cruise_speed_mps, AHEAD_M))
         if (points_m := survey.points_m(stretch)) is None:
             return SeenLine(stamp_ns, goal.task, NO_LINE)
         kept = np.unique(np.append(np.arange(0, len(points_m), POINT_STEP), len(points_m) - 1))

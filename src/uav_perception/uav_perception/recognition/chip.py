@@ -38,6 +38,7 @@ class Chip(NamedTuple):
     blur: Array  # the weights of the point spread function, on each axis
     ground_near: Array  # 1 / depth of the ground is its dot product with (u, v, 1)
     area_m2: float
+    lenience: float = 0.0  # above 0, a pixel's deviance d counts as log(1 + lenience d) / lenience
 
 
 def make_chip(

@@ -83,6 +83,11 @@ def log_full(mean: float, full: float) -> float:
 
 
 @inlined
+def _doubt(lenience: float, count: float, mean: float) -> float:
+    return 1 + lenience * (count - mean) ** 2 / (2 * mean)
+
+
+@inlined
 def _range_fit(error_m: float, sigma_m: float) -> float:
     return math.exp(-0.5 * (error_m / sigma_m) ** 2)
 
@@ -105,7 +110,10 @@ def log_likelihood(chip: Chip, library: Library, scene: Array) -> float:
     for y in range(top, bottom):
         for x in range(left, right):
             mean, count = image[0, y - top, x - left], photons[y, x]
-            if mean != sensor.ground and count < sensor.full:
+            if mean != sensor.ground and count < sensor.full and chip.lenience > 0:
+                bare = _doubt(chip.lenience, count, sensor.ground)
+                total += math.log(bare / _doubt(chip.lenience, count, mean)) / chip.lenience
+            elif mean != sensor.ground and count < sensor.full:
                 total += count * math.log(mean / sensor.ground) - mean + sensor.ground
             elif mean != sensor.ground and count >= sensor.full:
                 total += log_full(mean, sensor.full) - log_full(sensor.ground, sensor.full)
@@ -180,7 +188,8 @@ def slope(chip: Chip, library: Library, scene: Array, index: int) -> tuple[Array
         for x in range(image.shape[2]):
             mean, count = image[0, y, x], chip.photons[box[1] + y, box[0] + x]
             if count < sensor.full or (count >= sensor.full and mean < sensor.full):
-                pull[0, y, x], weight[0, y, x] = 1 - count / mean, 1 / mean
+                weight[0, y, x] = 1 / (mean * _doubt(chip.lenience, count, mean))
+                pull[0, y, x] = weight[0, y, x] * (mean - count)
             error_m = image[1, y, x] - chip.depth_m[box[1] + y, box[0] + x] if len(image) > 1 else np.nan
             if not math.isnan(error_m):
                 fit = _range_fit(error_m, sensor.range_sigma_m)

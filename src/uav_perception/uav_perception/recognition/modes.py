@@ -1,7 +1,8 @@
-"""A greedy search for the posterior's peaks. It starts the sampler, and tells it where to jump.
+"""A search for the posterior's peaks. It starts the sampler, and tells it where to jump.
 
-Each shape at each of a few headings is matched against what the scene so far leaves unexplained. The best
-matches slide downhill, and are compared by Laplace's approximation of their evidence.
+A scene is grown an object at a time, with a likelihood that is lenient to what other objects will explain.
+Wherever it still fits badly, some objects are taken out and grown again in another order. Scenes are compared
+by Laplace's approximation of their evidence.
 """
 
 import math
@@ -11,174 +12,169 @@ import cv2
 import numpy as np
 
 from uav_core.columns import Array
-from uav_perception.recognition.chip import Chip, ground_under
-from uav_perception.recognition.energy import UNKNOWNS, energy, expected, settle
-from uav_perception.recognition.rendering import COLUMNS, HEADING, SHAPE, X, Y, box_of
+from uav_perception.recognition.chip import Chip
+from uav_perception.recognition.energy import UNKNOWNS, energy, settle
+from uav_perception.recognition.matching import VAGUE_SIGMA, Matcher
+from uav_perception.recognition.rendering import COLUMNS, HEADING, LENGTH, SHAPE, Box, X, box_of
 from uav_perception.recognition.shapes import Library
 
-HEADINGS = 6  # over half a turn; the other half is tried once an object has settled
+LENIENCE = 0.4
 LEAST_MATCH = 6.0  # in log-likelihood
-QUICK_STEPS, STEPS = 2, 8
+QUICK_STEPS, STEPS = 3, 8
 FINALISTS = 3
 RIVAL_ENERGY = 25.0
+WHIM = 0.35  # the spread in the log of each match's gain, when a scene is grown again
+MISFIT_SIGMAS, ODD_SIGMAS = 4.5, 3.2
+CROWDED_DOUBT, PATIENCE = 0.25, 5.0  # vain attempts, for each unit of doubt
 NOTHING = np.empty((0, COLUMNS))
+HALF_TURN = math.pi * (np.arange(COLUMNS) == HEADING)
 
 
 class Mode(NamedTuple):
     row: Array
     energy: float  # of the scene with it
     information: Array
-
-    @property
-    def cost(self) -> float:
-        """Minus the log of the posterior's mass about it."""
-        return self.energy + (np.linalg.slogdet(self.information)[1] - UNKNOWNS * math.log(math.tau)) / 2
+    cost: float  # minus the log of the posterior's mass about it
 
 
-class Template(NamedTuple):
-    row: Array
-    image: Array
-    corner_px: tuple[int, int]  # in the chip, for an object at the origin
-    power: float
+def _narrowness(information: Array) -> float:
+    return float(np.linalg.slogdet(information)[1] - UNKNOWNS * math.log(math.tau)) / 2
 
 
 class Search:
-    def __init__(self, chip: Chip, library: Library, most_objects: int) -> None:
-        self._chip, self._library, self._most = chip, library, most_objects
-        self._whole = 0, 0, *chip.photons.shape[::-1]
-        self._templates = [self._templates_of(shape) for shape in range(len(library.share))]
+    def __init__(self, chip: Chip, library: Library, most_objects: int, rng: np.random.Generator) -> None:
+        self._chip, self._library, self._most, self._rng = chip, library, most_objects, rng
+        self._lenient, self._matcher = (
+            chip._replace(lenience=max(chip.lenience, LENIENCE)),
+            Matcher(chip, library),
+        )
 
-    def run(self, rounds: int) -> tuple[Array, list[list[Mode]]]:
+    def run(self, attempts: int) -> tuple[Array, list[list[Mode]]]:
         """The best scene, and the rival explanations of each of its objects and of what is left over."""
-        scene, sites = self._grown(NOTHING, [])
-        for _ in range(rounds if len(scene) > 1 else 0):
-            scene, sites, changed = self._reconsidered(scene, sites)
-            if not changed:
+        scene, cost = self._polished(self._grown(NOTHING, self._matcher.whole, 0.0))
+        failures = 0
+        for _ in range(attempts):
+            doubts = self._doubts(scene)
+            if failures >= PATIENCE * doubts.sum():
                 break
+            index = int(self._rng.choice(len(scene), p=doubts / doubts.sum()))
+            tried, tried_cost = self._polished(self._regrown(scene, index, doubts), cost)
+            failures = 0 if tried_cost < cost - 3 else failures + 1
+            if tried_cost < cost:
+                scene, cost = tried, tried_cost
+        sites = []
+        for index in range(len(scene)):
+            sites.append(self._rivals(np.delete(scene, index, 0), scene[index], self._chip))
+            scene[index] = sites[-1][0].row
+        while len(scene) < self._most and (left_over := self._rivals(scene, None, self._chip)):
+            sites.append(left_over)
+            if left_over[0].cost > energy(self._chip, self._library, scene):
+                break
+            scene = np.vstack([scene, left_over[0].row])
         return scene, sites
 
-    def _grown(self, scene: Array, sites: list[list[Mode]]) -> tuple[Array, list[list[Mode]]]:
-        sites = sites[: len(scene)]
-        while len(scene) < self._most and (modes := self._births(scene)):
-            sites.append(modes)
-            if modes[0].cost > energy(self._chip, self._library, scene):
+    def _regrown(self, scene: Array, index: int, doubts: Array) -> Array:
+        rng, touching, boxes = self._rng, self._touching(scene, index), self._boxes(scene, 4)
+        gone = rng.random(len(scene)) < np.where(doubts > CROWDED_DOUBT, 0.75, 0.4) * touching
+        gone[index] = True
+        areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
+        if is_patched := rng.random() < 0.4 and touching.sum() > 1:
+            # Small objects may only be patches on a large one that has the wrong type or pose.
+            index = int((areas * gone).argmax())
+            gone |= self._touching(scene, index) & (areas < 0.6 * areas[index])
+        within = *boxes[gone, :2].min(axis=0).tolist(), *boxes[gone, 2:].max(axis=0).tolist()
+        rest = scene[~gone]
+        if is_patched:
+            rivals = self._rivals(rest, scene[index], self._lenient)
+            rest = self._polished(np.vstack([rest, rivals[min(rng.geometric(0.6), len(rivals)) - 1].row]))[0]
+        return self._grown(rest, within, WHIM)
+
+    def _grown(self, scene: Array, within: Box, whim: float) -> Array:
+        matcher, is_vague = self._matcher, self._library.size_sigma > VAGUE_SIGMA
+        tastes = np.exp(whim * self._rng.standard_normal(len(is_vague))) * np.where(is_vague, 0.6, 1)
+        while len(scene) < self._most:
+            matches = [(gain * tastes[int(row[SHAPE])], row) for gain, row in matcher.matches(scene, within)]
+            matches = sorted((each for each in matches if each[0] > LEAST_MATCH), key=lambda each: -each[0])
+            if not matches:
                 break
-            scene = self._relaxed(np.vstack([scene, modes[0].row]), len(scene))
-        return scene, sites
-
-    def _reconsidered(self, scene: Array, sites: list[list[Mode]]) -> tuple[Array, list[list[Mode]], bool]:
-        """Each object that has neighbours is taken out, and its ground is explained afresh."""
-        changed, index = False, 0
-        while index < len(scene):
-            if not len(self._neighbours(scene, index)):
-                index += 1
-                continue
-            rest = np.delete(scene, index, 0)
-            modes = self._births(rest, scene[index])
-            if not modes or modes[0].cost > energy(self._chip, self._library, rest):
-                scene, sites, changed = rest, sites[:index] + sites[index + 1 :], True
-                continue
-            changed |= modes[0].row[SHAPE] != scene[index, SHAPE]
-            changed |= modes[0].energy < energy(self._chip, self._library, scene) - RIVAL_ENERGY
-            scene[index], sites[index] = modes[0].row, modes
-            scene, index = self._relaxed(scene, index), index + 1
-        count = len(scene)
-        scene, sites = self._grown(scene, sites)
-        return scene, sites, bool(changed or len(scene) > count)
-
-    def _neighbours(self, scene: Array, index: int) -> list[int]:
-        boxes = np.array([box_of(self._library, self._chip.matrix, row, 1, self._whole) for row in scene])
-        touching = (
-            np.maximum(boxes[:, :2], boxes[index, :2]) < np.minimum(boxes[:, 2:], boxes[index, 2:])
-        ).all(1)
-        return [other for other in np.flatnonzero(touching).tolist() if other != index]
-
-    def _relaxed(self, scene: Array, index: int) -> Array:
-        neighbours = self._neighbours(scene, index)
-        for each in [*neighbours, index] if neighbours else []:
-            settle(self._chip, self._library, scene, each, QUICK_STEPS + 1)
+            misfit, tried = matcher.misfit(scene), []
+            for _, row in matches[:FINALISTS]:
+                row = self._settled(self._lenient, scene, row, QUICK_STEPS).row
+                gain = misfit - matcher.misfit(np.vstack([scene, row])) - row[LENGTH:] @ row[LENGTH:]
+                tried.append((gain * tastes[int(row[SHAPE])], row))
+            row = max(tried, key=lambda each: each[0])[1]
+            ways = [self._settled(self._lenient, scene, each, QUICK_STEPS) for each in (row, row + HALF_TURN)]
+            best = min(ways, key=lambda mode: mode.cost)
+            if best.cost > energy(self._lenient, self._library, scene):
+                break
+            scene = np.vstack([scene, best.row])
+            for index in np.flatnonzero(self._touching(scene, len(scene) - 1)[:-1]).tolist():
+                settle(self._lenient, self._library, scene, index, 2)
         return scene
 
-    def _births(self, scene: Array, instead_of: Array | None = None) -> list[Mode]:
-        """Best first."""
-        starts = self._matches(scene, instead_of)
-        tried = sorted((self._settled(scene, row, QUICK_STEPS) for row in starts), key=lambda m: m.energy)
-        modes = [self._settled(scene, each.row, STEPS) for each in tried[:FINALISTS]]
-        if instead_of is not None:
-            modes.append(self._settled(scene, instead_of, STEPS))
-        modes = _distinct(modes + tried[FINALISTS:])
-        turned = [each.row + math.pi * (np.arange(COLUMNS) == HEADING) for each in modes[:FINALISTS]]
-        return _distinct(modes + [self._settled(scene, row, STEPS) for row in turned])
+    def _polished(self, scene: Array, to_beat: float = math.inf) -> tuple[Array, float]:
+        """With each object settled, and without those that do not earn their place; and its cost."""
+        model, level = (self._chip, self._library), math.inf
+        narrowness = np.zeros(len(scene))
+        for _ in range(4):
+            before = level
+            for index in range(len(scene)):
+                level, information = settle(*model, scene, index, QUICK_STEPS)
+                narrowness[index] = _narrowness(information)
+            if before - level < 2 or level - 3 * (before - level) > to_beat:
+                break
+        level = energy(*model, scene)
+        for index in reversed(range(len(scene))):
+            without = energy(*model, np.delete(scene, index, 0))
+            if without < level + narrowness[index]:
+                scene, narrowness, level = np.delete(scene, index, 0), np.delete(narrowness, index), without
+        return scene, level + float(narrowness.sum())
 
-    def _settled(self, scene: Array, row: Array, steps: int) -> Mode:
+    def _doubts(self, scene: Array) -> Array:
+        """For each object, how far the image or its own proportions are from what they should be."""
+        left = self._matcher.unexplained(scene) / np.sqrt(
+            np.fmax(self._chip.photons, self._chip.sensor.ground)
+        )
+        sigmas = np.abs(cv2.GaussianBlur(left, (7, 7), 1.0, borderType=cv2.BORDER_CONSTANT)) * math.sqrt(
+            4 * math.pi
+        )
+        misfits = np.array(
+            [
+                sigmas[top:bottom, start:end].max(initial=0)
+                for start, top, end, bottom in self._boxes(scene, 2)
+            ]
+        )
+        odd = np.abs(scene[:, LENGTH:]).max(axis=1, initial=0) > ODD_SIGMAS
+        is_vague = self._library.size_sigma[scene[:, SHAPE].astype(int)] > VAGUE_SIGMA
+        crowded = np.array([self._touching(scene, index).sum() > 1 for index in range(len(scene))], bool)
+        return (misfits - MISFIT_SIGMAS).clip(0) ** 0.5 + odd + crowded * (CROWDED_DOUBT + is_vague)
+
+    def _boxes(self, scene: Array, margin: int) -> Array:
+        boxes = [box_of(self._library, self._chip.matrix, row, margin, self._matcher.whole) for row in scene]
+        return np.array(boxes, int).reshape(-1, 4)
+
+    def _touching(self, scene: Array, index: int) -> Array:
+        boxes = self._boxes(scene, 1)
+        return (np.maximum(boxes[:, :2], boxes[index, :2]) < np.minimum(boxes[:, 2:], boxes[index, 2:])).all(
+            axis=1
+        )
+
+    def _rivals(self, rest: Array, row: Array | None, chip: Chip) -> list[Mode]:
+        """For an object's place, or else for the best place that is left; best first."""
+        within = self._matcher.whole if row is None else tuple(self._boxes(row[None], 0)[0].tolist())
+        matches = self._matcher.matches(rest, within)  # type: ignore[arg-type]
+        least = LEAST_MATCH if row is None else 0.5 * max((gain for gain, _ in matches), default=0.0)
+        starts = [each for gain, each in matches if gain > least][: FINALISTS + 1]
+        modes = _distinct(
+            [self._settled(chip, rest, each, STEPS) for each in starts + [row] * (row is not None)]
+        )
+        near = [each for each in modes[:FINALISTS] if each.cost < modes[0].cost + 4 * RIVAL_ENERGY]
+        return _distinct(modes + [self._settled(chip, rest, each.row + HALF_TURN, STEPS) for each in near])
+
+    def _settled(self, chip: Chip, scene: Array, row: Array, steps: int) -> Mode:
         with_it = np.vstack([scene, row])
-        level, information = settle(self._chip, self._library, with_it, len(scene), steps)
-        return Mode(with_it[-1], level, information)
-
-    def _templates_of(self, shape: int) -> list[Template]:
-        chip, templates, library = self._chip, [], self._library
-        # A shape that may be any size or warmth is tried small and large, hot and cold.
-        is_vague = library.size_sigma[shape] > 0.3
-        sizes = [(size, size, heat, 0, 0) for size in (-1.5, 0, 1.3) for heat in (-1.3, 1)]
-        kinds = (
-            [(0, *each) for each in sizes]
-            if is_vague
-            else [(math.pi * k / HEADINGS, 0, 0, 0, 0, 0) for k in range(HEADINGS)]
-        )
-        for kind in kinds:
-            row = np.array([shape, 0, 0, *kind], float)
-            box = box_of(library, chip.matrix, row, 1, self._whole)
-            image = expected(chip, library, row[None], box)[0] - chip.sensor.ground
-            image = (image / math.sqrt(chip.sensor.ground)).astype(np.float32)
-            templates.append(Template(row, image, box[:2], float((image * image).sum())))
-        return templates
-
-    def _matches(self, scene: Array, instead_of: Array | None) -> list[Array]:
-        """For each shape, its best heading and place about the best match of all."""
-        chip = self._chip
-        left = chip.photons - expected(chip, self._library, scene, self._whole)[0]
-        left = np.nan_to_num(left / math.sqrt(chip.sensor.ground)).astype(np.float32)
-        middle_px = np.array(left.shape[::-1]) // 2
-        box = (
-            self._whole
-            if instead_of is None
-            else box_of(self._library, chip.matrix, instead_of, 0, self._whole)
-        )
-        gains = [[self._gain(left, each, middle_px) for each in shape] for shape in self._templates]
-        if instead_of is None:
-            peak, place, row = max(
-                (
-                    (float(gain.max()), int(gain.argmax()), each.row)
-                    for shape, maps in zip(self._templates, gains, strict=True)
-                    for each, gain in zip(shape, maps, strict=True)
-                ),
-                key=lambda each: each[0],
-            )
-            if peak < LEAST_MATCH:
-                return []
-            box = box_of(
-                self._library, chip.matrix, self._placed(row, *divmod(place, left.shape[1])), 0, self._whole
-            )
-        found = []
-        for shape, maps in zip(self._templates, gains, strict=True):
-            near = np.array([gain[box[1] : box[3], box[0] : box[2]] for gain in maps])
-            if near.size:
-                kind, y, x = np.unravel_index(near.argmax(), near.shape)
-                found.append((near.max(), self._placed(shape[kind].row, box[1] + int(y), box[0] + int(x))))
-        best = max((gain for gain, _ in found), default=0.0)
-        return [row for gain, row in found if gain > 0.4 * best > 0]
-
-    def _gain(self, left: Array, template: Template, middle_px: Array) -> Array:
-        """The log-likelihood that the template would add with its origin at each pixel."""
-        anchor = np.clip(middle_px - template.corner_px, 0, np.array(template.image.shape[::-1]) - 1)
-        match = cv2.filter2D(left, -1, template.image, anchor=anchor.tolist(), borderType=cv2.BORDER_CONSTANT)
-        warmth = (match / max(template.power, 1e-9)).clip(0.6, 1.4)
-        return warmth * (match - warmth * template.power / 2)
-
-    def _placed(self, row: Array, y: int, x: int) -> Array:
-        placed, odd_px = row.copy(), np.array(self._whole[2:]) % 2 / 2
-        placed[X : Y + 1] = ground_under(self._chip, np.array([[x, y]]) + np.maximum(odd_px, 0.01))[0]
-        return placed
+        level, information = settle(chip, self._library, with_it, len(scene), steps)
+        return Mode(with_it[-1], level, information, level + _narrowness(information))
 
 
 def _distinct(modes: list[Mode]) -> list[Mode]:

@@ -30,14 +30,14 @@ def recognise(
     chip: Chip,
     rng: np.random.Generator,
     steps: int = 100,
-    rounds: int = 3,
+    attempts: int = 60,
     most_objects: int = MOST_OBJECTS,
     shapes: Sequence[Shape] = SHAPES,
     moves: Sequence[str] = MOVES,
 ) -> Recognised:
-    """The budget is `rounds` of second thoughts in the search for a start, and then `steps` of sampling."""
+    """The budget is `attempts` to mend a start that fits badly, and then `steps` of sampling."""
     library, names = library_of(tuple(shapes)), np.array([shape.label for shape in shapes])
-    start, sites = Search(chip, library, most_objects).run(rounds)
+    start, sites = Search(chip, library, most_objects, rng).run(attempts)
     samples = list(Sampler(chip, library, start, sites, most_objects, rng).run(steps, moves))[steps // 10 :]
     kinds = [tuple(sorted(names[each[:, SHAPE].astype(int)])) for each in samples]
     commonest = Counter(kinds).most_common(1)[0][0]
