@@ -33,7 +33,7 @@ from uav_guidance.controllers import Controllers
 from uav_guidance.safety.contingency import Contingency
 from uav_guidance.safety.rollout import HAZARD, HIGH, LOW, MOVES, RADIUS, VX, VY, X, Y
 from uav_guidance.safety.steering import Steering, Wish
-from uav_guidance.safety.traffic import Outlook, Traffic
+from uav_guidance.safety.traffic import Outlook, Traffic, warm_up
 from uav_guidance.timetable import PATIENCE_S
 
 COMMAND_LIFE_NS = to_ns(1.0)
@@ -72,6 +72,7 @@ class Safety(Component[SafetyParams]):
         self._since_ns: dict[str, int] = {}  # when each lasting trouble began
         self._battery_low = False
         self._stage = Stage.GUIDING  # a simulated aircraft always obeys
+        warm_up()
 
     @on(topics.AUTOPILOT_STATUS)
     def on_autopilot_status(self, status: AutopilotStatus, now_ns: int) -> None:

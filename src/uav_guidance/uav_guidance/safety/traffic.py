@@ -33,6 +33,13 @@ class Outlook(NamedTuple):
     must_wait: bool
 
 
+def warm_up() -> None:
+    """Compile the kernel, or load it from the cache, before any mission."""
+    heard = empty(Neighbours)
+    columns = heard.aircraft, heard.stamp_ns, heard.position_m, heard.velocity_mps, heard.mode, heard.drift_m
+    _outlook(*columns, np.zeros(1), 0.0, np.zeros(3), (0.0,) * 5, 0)
+
+
 class Traffic:
     def __init__(self, mission: Mission, airframe: Airframe, row: int) -> None:
         self._mission, self._row, self._spacing = mission, row, Spacing.of(airframe, mission.separation_m)
@@ -49,7 +56,6 @@ class Traffic:
             gone_s,
         )
         self.neighbours = empty(Neighbours)
-        self.outlook(np.zeros(3), 0)  # compiles the kernel
 
     def outlook(self, position_m: Array, now_ns: int) -> Outlook:
         heard, level_m = self.neighbours, self._mission.levels_m[self._row]
