@@ -172,6 +172,8 @@ def measure(bed, minutes, groups):
         return started
 
     (bed.folder / "uav1.txt").touch()
+    (first := start()).terminate()  # it may have had to compile
+    first.wait()
     flying = start()
     bed.start_autopilot(1, "54.45,-3.2,0", "--airframe=airframe.yaml")
     bed.start(1, "detector", Path(__file__).absolute(), "--detector")

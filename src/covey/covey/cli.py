@@ -7,8 +7,10 @@ import typer
 
 from covey.commands import (
     bench,
+    bundle,
     console,
     detect,
+    doctor,
     export,
     fly,
     locate,
@@ -33,6 +35,8 @@ app = typer.Typer(
 app.command()(sim.sim)
 app.command()(console.console)
 app.command()(fly.fly)
+app.command()(doctor.doctor)
+app.command()(bundle.bundle)
 app.command()(tell.tell)
 app.command()(replay.replay)
 app.command()(plan.plan)

@@ -50,7 +50,8 @@ def ages_s(state):
 def bed(tmp_path):
     (tmp_path / "fleet.yaml").write_text(json.dumps(FLEET))
     (tmp_path / "fleet.key").write_text("a key for this test alone")
-    points = "".join('<trkpt lat="{}" lon="{}"/>'.format(*at(east_m, 30)) for east_m in (-100, -60, -20))
+    point = '<trkpt lat="{}" lon="{}"><time>2026-06-01T10:0{}:00Z</time></trkpt>'
+    points = "".join(point.format(*at(40 * minute - 100, 30), minute) for minute in range(3))
     (tmp_path / "team.gpx").write_text(f"<gpx><trk><trkseg>{points}</trkseg></trk></gpx>")
     yield (bed := Testbed([0, *HOMES_M], tmp_path))
     bed.close()
@@ -93,7 +94,7 @@ def test_three_aircraft_finish_through_loss_a_partition_and_killed_processes(bed
     state = bed.until(lambda state: [each["mode"] for each in state["fleet"]] == ["landed"] * 3, 400)
     bed.until(lambda state: all(state["progress"]["done"]))
     for each in state["fleet"]:
-        assert np.allclose(FRAME.to_map(*each["at"]), HOMES_M[each["id"]], atol=5)
+        assert np.allclose(FRAME.to_map(*each["at"][::-1]), HOMES_M[each["id"]], atol=5)
     bed.ask("end")
 
     for machine, sent in bed.sent.items():

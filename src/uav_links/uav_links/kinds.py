@@ -92,6 +92,19 @@ class Whole(Rows):
         return [message]
 
 
+class Final(Whole):
+    """With one author. Once it has spoken, what the fleet remembers of its earlier boots is no news to it."""
+
+    _has_spoken = False
+
+    def changes(self, message: Any) -> Changes:
+        self._has_spoken = True
+        return super().changes(message)
+
+    def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
+        return [] if self._has_spoken else super().read(ledger, news, now_ns)
+
+
 class SideBySide(Whole):
     """Whole messages that each stand under their own value of one field, whichever boot told them."""
 
@@ -132,7 +145,7 @@ SHARED = {
     Kind.PROGRESS: Shared(topics.PROGRESS, topics.PEER_PROGRESS, GrowingRows, URGENT(0)),
     Kind.LINEUP: Shared(topics.LINEUP, topics.PEER_LINEUP, Whole, URGENT(-300, repeats=5)),
     Kind.BIDS: Shared(topics.BIDS, topics.PEER_BIDS, Whole, URGENT(0.5)),
-    Kind.MISSION: Shared(topics.ORDERED_MISSION, topics.MISSION, Whole, URGENT(1), True),
+    Kind.MISSION: Shared(topics.ORDERED_MISSION, topics.MISSION, Final, URGENT(1), True),
     Kind.REPORT: Shared(topics.TOLD_REPORT, topics.REPORT, BY_ID, URGENT(2), True),
     Kind.RULING: Shared(topics.TOLD_RULINGS, topics.RULINGS, Rows, URGENT(0), True),
     Kind.CONTROLS: Shared(topics.ORDERED_CONTROLS, topics.CONTROLS, Whole, URGENT(2), True),

@@ -1,5 +1,6 @@
 """`covey fly`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,7 @@ def fly(
 
     require_ros("covey fly")
     with_our_libraries()
+    gc.disable()  # loading makes little garbage, and the overseer turns it on again
 
     from covey.field.aircraft import Aircraft
     from covey.field.fleet import read_real_fleet

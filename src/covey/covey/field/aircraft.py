@@ -5,8 +5,7 @@ They are forked from one that has loaded everything, so they start at once and s
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
@@ -27,7 +26,6 @@ from uav_core.clock import Clock
 from uav_core.columns import Array
 from uav_core.component import Component, Topic
 from uav_core.errors import MessageError
-from uav_core.identity import Identity
 from uav_core.messages import Packets, Site
 from uav_core.textfile import MEGABYTE
 from uav_links.autopilot.port import open_port
@@ -48,15 +46,7 @@ class Aircraft:
         self._clock, self._frame_s = Clock(known.offset_ns), RawValue("d", -FRAME_PATIENCE_S)
         self._site = site = restored(Site, known.site) if known.site else None
         self._origin = sites.origin_of(site) if site else fleet.scenario.origin
-        self._own = {
-            "identity": Identity(id=machine, boot=known.boot),
-            "key": key,
-            "budget_bytes_per_s": fleet.link_bytes_per_s,
-            "detector": fleet.detector,
-            "vision": fleet.scenario.fleet.vision,
-            "autopilot": self._computer.autopilot,
-            "overridden": known.overridden,
-        }
+        self._own = fleet.own_parameters(machine, known.boot) | {"key": key, "overridden": known.overridden}
         self.boot = known.boot
         self.processes = [name for name in REAL_PROCESSES if name != DETECTOR or self._has_camera]
         # A detector's libraries start threads, which a fork would lose.
@@ -74,6 +64,7 @@ class Aircraft:
         join_ros(self._id)
         edge = RosEdge(host, process, _wanted_by(process))
         host.chores.append(pulse)
+        host.stop_at_signals()
         with self._recorder(host, process):
             if self._site:
                 host.take(topics.TERRAIN, sites.terrain_of(self._site))
@@ -81,10 +72,8 @@ class Aircraft:
                 self._watch(host, edge, self._computer.video)
             with edge.spinning():
                 if process == "flight":
-                    with self._drivers(host, edge):
-                        host.run()
-                else:
-                    host.run()
+                    self._connect(host, edge)
+                host.run()
 
     def _build(self, process: str) -> list[Component[Any]]:
         scenario = self._fleet.scenario
@@ -132,12 +121,12 @@ class Aircraft:
         else:
             watch_capture(video, rectified.size_px, shutter, self._clock, look)
 
-    @contextmanager
-    def _drivers(self, host: Host, edge: RosEdge) -> Iterator[None]:
+    def _connect(self, host: Host, edge: RosEdge) -> None:
+        """The radio is left open when the process ends: Zenoh can abort if a packet comes as it closes."""
         # The link says each thing once, so the planner must be listening first.
         awaited = _wanted_by("planning") & _made_by("flight")
         deadline_s = time.monotonic() + DISCOVERY_PATIENCE_S
-        while not all(map(edge.is_read, awaited)) and time.monotonic() < deadline_s:
+        while not all(map(edge.is_read, awaited)) and time.monotonic() < deadline_s and not host.stopping:
             time.sleep(0.05)
         port = open_port(self._computer.port)
         carrier = self._fleet.carrier(self._id, lambda data: host.feed(topics.RADIO_IN, Packets.of([data])))
@@ -155,10 +144,6 @@ class Aircraft:
         host.on_output[:0] = [write, upkeep.hear]
         host.chores += [keep_radio_up, upkeep.settle, lambda: upkeep.tell(self._outfit())]
         host.ports[port] = topics.MAVLINK_IN
-        try:
-            yield
-        finally:
-            carrier.close()
 
     def _outfit(self) -> Outfit:
         has_frames = not self._has_camera or time.monotonic() - self._frame_s.value < FRAME_PATIENCE_S

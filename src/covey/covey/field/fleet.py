@@ -5,13 +5,14 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from covey.field.settings import Computer, FieldSettings
 from covey.scenario.positions import Typing
 from covey.scenario.schema import Scenario
 from uav_core.config import Places, load_config
 from uav_core.errors import InputError
-from uav_core.identity import GROUND_ID
+from uav_core.identity import GROUND_ID, Identity
 from uav_core.textfile import read_text
 from uav_links.carrier import OVERHEAD_BYTES_PER_S, Carrier
 from uav_links.link import MIN_BUDGET_BYTES_PER_S
@@ -107,6 +108,16 @@ class RealFleet:
             except OSError as error:
                 raise InputError(f"{self.key_file}: {error.strerror}. Change field.key_file.") from None
             print(f"Made the fleet's key, {self.key_file}. Every aircraft needs a copy.", flush=True)
+
+    def own_parameters(self, machine: int, boot: int) -> dict[str, Any]:
+        """Those that a simulation would not take from the same file."""
+        return {
+            "identity": Identity(id=machine, boot=boot),
+            "budget_bytes_per_s": self.link_bytes_per_s,
+            "autopilot": self.computer(machine).autopilot,
+            "detector": self.detector,
+            "vision": self.scenario.fleet.vision,
+        }
 
     def carrier(self, machine: int, hear: Callable[[bytes], None]) -> Carrier:
         return Carrier(self.computer(machine).interface, self.field.group, self.field.group_port, hear)

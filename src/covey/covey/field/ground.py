@@ -31,7 +31,7 @@ from uav_core import topics
 from uav_core.clock import Clock
 from uav_core.component import Service, Topic, to_ns
 from uav_core.errors import InputError
-from uav_core.identity import GROUND_ID, Identity
+from uav_core.identity import GROUND_ID
 from uav_core.messages import Alert, Mission, Packets, Raster, Report
 
 NEWS_PERIOD_S, CONSOLE_PATIENCE_S = 0.2, 60.0
@@ -73,6 +73,7 @@ class Ground:
             for data in early:
                 host.take(topics.RADIO_IN, Packets.of([data]))
             threading.Thread(target=self._attend, daemon=True).start()
+            host.stop_at_signals()
             host.run()
 
     def _listen(self) -> Host:
@@ -85,11 +86,7 @@ class Ground:
         time.sleep(max(until_s - time.monotonic(), 0))
         boot = self._memory.next_boot(above=self._roll_call.boots.get(GROUND_ID, 0)).boot
         fleet = self._fleet
-        own = {
-            "identity": Identity(id=GROUND_ID, boot=boot),
-            "key": fleet.key(),
-            "budget_bytes_per_s": fleet.link_bytes_per_s,
-        }
+        own = fleet.own_parameters(GROUND_ID, boot) | {"key": fleet.key()}
         built = [kind(params_for(kind, fleet.scenario, self._orders.origin, own)) for kind in kinds]
         return Host(built, self._clock)
 

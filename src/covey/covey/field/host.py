@@ -62,10 +62,12 @@ class Host(Machine):
     def serve[M, R](self, service: Service[M, R], request: M) -> R:
         return self.do(lambda: self.call(service, request, self.clock()))
 
-    def run(self) -> None:
-        """Until a signal, or until `stopping` is set."""
+    def stop_at_signals(self) -> None:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(self, "stopping", True))
+
+    def run(self) -> None:
+        """Until `stopping` is set."""
         chores_due_ns = 0
         while not self.stopping:
             self.tick(began_ns := self.clock())

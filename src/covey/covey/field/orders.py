@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from covey.field.memory import Plain, plain
 from covey.scenario.loading import Plan
@@ -13,6 +13,8 @@ ORDERS_FILE = "orders.json"
 
 
 class Orders(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")  # a task may have no deadline
+
     fleet: str = ""  # its file
     name: str = ""
     origin: Origin = Origin()

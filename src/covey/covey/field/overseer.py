@@ -12,6 +12,7 @@ import signal
 import socket
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterable
 from multiprocessing.connection import wait
 from multiprocessing.sharedctypes import RawValue
@@ -57,11 +58,17 @@ class Child:
         os.setpgrp()  # Ctrl-C is for the overseer
         with open("/proc/self/comm", "w", encoding="ascii") as name:
             name.write(f"covey-{self.name}")
+        status = 1
         try:
             boot.run(self.name, lambda: setattr(self._pulse_s, "value", time.monotonic()))
+            status = 0
         except InputError as error:
             _say(str(error))
-            sys.exit(2)
+            status = 2
+        except Exception:
+            _say(traceback.format_exc())
+        finally:
+            os._exit(status)  # without waiting for any driver's thread
 
 
 class Overseer:
@@ -75,6 +82,7 @@ class Overseer:
         while not self._stopping:
             boot = self._next_boot()
             gc.freeze()  # or each child's collector would touch, and so copy, all that they share
+            gc.enable()
             for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 signal.signal(stop, lambda *_: setattr(self, "_stopping", True))
             children = {name: Child(boot, name) for name in boot.processes}

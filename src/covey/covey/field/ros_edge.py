@@ -6,7 +6,7 @@ topic from outside is read once for all who want it, and one that nobody outside
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from covey.field.host import Host
@@ -36,16 +37,29 @@ def join_ros(machine: int) -> None:
     )
 
 
+def lone_node(machine: int, name: str) -> tuple[Node, Callable[[float], None]]:
+    """And a function that runs its callbacks, waiting up to so many seconds."""
+    join_ros(machine)
+    node = Node(name)
+    return node, lambda patience_s: rclpy.spin_once(node, timeout_sec=patience_s)
+
+
+def _bare_node(name: str) -> Node:
+    quiet = [Parameter("start_type_description_service", value=False)]
+    return Node(name, start_parameter_services=False, enable_rosout=False, parameter_overrides=quiet)
+
+
 class RosEdge:
     def __init__(self, host: Host, process: str, wanted: Iterable[Topic[Any]]) -> None:
         self._host, self._publishers = host, dict[Topic[Any], Any]()
-        self.reader = Node(f"{process}_host", start_parameter_services=False, enable_rosout=False)
+        self.reader = _bare_node(f"{process}_host")
         for topic in wanted:
             ports.subscription(self.reader, topic, partial(host.feed, topic))
-        self._nodes = []
+        # A parameter has one meaning throughout, and services to read them cost each node over a megabyte.
+        self._nodes = [Node(f"{process}_parameters", enable_rosout=False)]
+        show_parameters(self._nodes[0], [each.params for each in host.components])
         for component in host.components:
-            self._nodes.append(node := Node(component.name, enable_rosout=False))
-            show_parameters(node, component.params)
+            self._nodes.append(node := _bare_node(component.name))
             for topic in component.outputs:
                 if topic not in PRIVATE and topic not in self._publishers:
                     self._publishers[topic] = ports.publisher(node, topic)

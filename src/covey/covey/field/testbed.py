@@ -95,6 +95,7 @@ class Testbed:
         own = {
             "ROS_DOMAIN_ID": str(1 + list(self._machines).index(machine)),
             "XDG_STATE_HOME": str(self.folder),
+            "PYTHONDONTWRITEBYTECODE": "",  # as in an install
         }
         with self.inside(machine), (self.folder / f"{name}.txt").open("a") as said:
             self._started.append(

@@ -18,6 +18,7 @@ from uav_core.messages import AutopilotStatus, Bulletin, Site
 from uav_core.messages.autopilot import Stage
 
 MOST_CLOCK_ERROR_S = 1.0
+GREETING_NS = to_ns(4.0)  # until then, a silent autopilot is no news
 
 
 class Upkeep:
@@ -27,12 +28,14 @@ class Upkeep:
         self._host, self._memory, self._id, self._known = host, memory, machine, known
         self._site = self._newest = site
         self._status: AutopilotStatus | None = None
+        self._quiet_until_ns = host.clock() + GREETING_NS
         self._told: Outfit | None = None
 
     def hear(self, topic: Topic[Any], message: Any) -> None:
         if topic is topics.AUTOPILOT_STATUS:
             self._status = message
-            self._host.warn_once("autopilot", message.trouble)
+            if message.stamp_ns > self._quiet_until_ns:
+                self._host.warn_once("autopilot", message.trouble[:1].upper() + message.trouble[1:])
             if (overridden := message.stage == Stage.OVERRIDDEN) != self._known.overridden:
                 self._keep(overridden=overridden)
         elif topic is topics.SITE and (not self._newest or message.stamp_ns > self._newest.stamp_ns):

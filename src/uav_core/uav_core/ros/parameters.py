@@ -1,5 +1,6 @@
 """A component's settings as declared ROS parameters. Nested settings get dotted names."""
 
+from collections.abc import Container, Iterable
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -19,15 +20,18 @@ def declare_parameters[P: Settings](node: Node, model: type[P]) -> P:
         raise InputError(*problems) from None
 
 
-def show_parameters(node: Node, params: Settings) -> None:
-    """Of a component that was set some other way. Never the fleet's key."""
-    _declare(node, params, "", hidden="key")
+def show_parameters(node: Node, every_params: Iterable[Settings]) -> None:
+    """Of components that were set some other way, each once. Never the fleet's key."""
+    hidden = {"key"}
+    for params in every_params:
+        _declare(node, params, "", hidden)
+        hidden.update(type(params).model_fields)
 
 
-def _declare(node: Node, defaults: BaseModel, prefix: str, hidden: str = "") -> dict[str, Any]:
+def _declare(node: Node, defaults: BaseModel, prefix: str, hidden: Container[str] = ()) -> dict[str, Any]:
     values = {}
     for name, field in type(defaults).model_fields.items():
-        if name == hidden:
+        if name in hidden:
             continue
         default = getattr(defaults, name)
         if isinstance(default, BaseModel):

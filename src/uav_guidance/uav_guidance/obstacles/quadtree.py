@@ -28,6 +28,7 @@ class ObstacleMap:
 
     def __init__(self) -> None:
         self._discs = np.empty((0, 6))
+        _leaves(self._discs, FINEST_M)  # compiles the kernel, before take-off
 
     def update(self, seen: Obstacles) -> bool:
         """Whether the map has changed."""
