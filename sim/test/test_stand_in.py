@@ -27,7 +27,7 @@ from uav_core.messages.autopilot import Stage
 from uav_geo.geodesy import LocalFrame
 from uav_geo.rings import to_rings
 from uav_links.autopilot.fence import vertices_of
-from uav_links.autopilot.gimbal import fixed_angles, reported_angles
+from uav_links.autopilot.gimbal import NADIR, from_level, reported_angles
 from uav_links.autopilot.node import Autopilot, AutopilotParams
 from uav_links.autopilot.port import open_port
 from uav_links.autopilot.wire import Framer, mavlink
@@ -197,6 +197,26 @@ def test_a_fault_blocks_the_launch_and_is_named(bench, fault, words):
     assert not rig.autopilot.armed
 
 
+def test_ardupilot_4_7_is_given_its_own_names_and_units(bench):
+    rig = bench()
+    wanted = {
+        "RTL_ALT_M": 50,
+        "WP_SPD": 10,
+        "WP_SPD_UP": 3,
+        "WP_SPD_DN": 3,
+        "WP_ACC": 3.5705,
+        "MAV_GCS_SYSID": 254,
+    }
+    old = {
+        k: v
+        for k, v in rig.autopilot.parameters.items()
+        if k[:5] not in ("WPNAV", "SYSID") and k != "RTL_ALT"
+    }
+    rig.autopilot.version, rig.autopilot.parameters = (4, 7, 0), old | dict.fromkeys(wanted, 0)
+    assert rig.launch(standby=True).run(15).status.mission == 7
+    assert {name: rig.autopilot.parameters[name] for name in wanted} == pytest.approx(wanted, abs=1e-3)
+
+
 def test_a_position_that_the_autopilot_does_not_vouch_for_is_no_fix(bench):
     rig = bench().run(6)
     fixes = [each.latitude_deg for each in rig.said[1, topics.TELEMETRY]]
@@ -295,10 +315,18 @@ def test_a_gimbal_that_looks_east_on_a_heading_of_198_degrees(flags, yaw_deg):
     [(0, 0, (0, 0, -1)), (0.5, 0, (0, 0.4794, -0.8776)), (0, 0.5, (0.4794, 0, -0.8776))],
 )
 def test_a_fixed_camera_on_an_eastbound_aircraft_looks_left_in_a_right_bank(roll, pitch, axis):
-    angles = fixed_angles(mavlink.MAVLink_attitude_message(0, roll, pitch, 0, 0, 0, 0))
+    angles = from_level(NADIR, mavlink.MAVLink_attitude_message(0, roll, pitch, 0, 0, 0, 0))
     rotation = camera_rotation(*angles)
     assert_allclose(rotation[:, 2], axis, atol=1e-4)
     assert rotation[0, 1] < -0.8  # the image's top is to the nose
+
+
+@pytest.mark.parametrize(("mount", "tilt_deg"), [(7, 40), (1, 50)])
+def test_a_mount_of_servos_reports_from_the_airframe_and_a_stabilised_one_from_level(bench, mount, tilt_deg):
+    rig = bench()
+    rig.autopilot.parameters["MNT1_TYPE"], rig.autopilot.body.lean_rad = mount, (0.0, math.radians(-10))
+    rig.deliver(topics.GIMBAL_COMMAND, GimbalCommand(0, False, np.zeros(3), 0.0, math.radians(40)))
+    assert math.degrees(rig.run(8).last(topics.TELEMETRY).gimbal_rad[1]) == pytest.approx(tilt_deg, abs=0.01)
 
 
 def test_a_fence_with_too_many_corners_is_grown_to_fit_and_keeps_its_keep_outs(make_mission):

@@ -12,25 +12,37 @@ from covey_sim.autopilot.stand_in import ACCEPTED, DENIED, FAILED, StandIn, velo
 from uav_core.columns import Array
 from uav_links.autopilot.wire import mavlink
 
-COMMON = {"SYSID_MYGCS": 255.0, "FENCE_TYPE": 7.0, "FENCE_ALT_MAX": 100.0, "FENCE_ACTION": 1.0}
+COMMON = {
+    "SYSID_MYGCS": 255.0,
+    "FENCE_TYPE": 7.0,
+    "FENCE_ALT_MAX": 100.0,
+    "FENCE_ACTION": 1.0,
+    "MNT1_TYPE": 7.0,
+}
 INT_ONLY = 8
 GLIDE_SLOPE_MIN_M = 15.0
 
 
 class ArduPilot(StandIn):
     autopilot, fence_request = 3, mavlink.MAVLink_mission_request_message
+    version = 4, 6, 2
     guided: ClassVar[int]
     failsafe: ClassVar[tuple[str, str]]  # its switch and its timeout
     _station_s: float | None = None  # when the watched system was last heard
 
     def _hear(self, message: Any, kind: str) -> None:
-        if kind == "HEARTBEAT" and message.get_srcSystem() == self.parameters["SYSID_MYGCS"]:
+        if kind == "HEARTBEAT" and message.get_srcSystem() == self.parameters.get("SYSID_MYGCS"):
             self._station_s = self.time_s
         super()._hear(message, kind)
 
     def _obey(self, message: Any, command: str, params: list[float]) -> int:
         if command == "DO_SET_MODE":
             self.set_mode(int(params[1]))
+        elif command == "REQUEST_MESSAGE" and params[0] == 148:
+            number = int.from_bytes([*self.version, 255])
+            self._framer.send(
+                mavlink.MAVLink_autopilot_version_message(0, number, 0, 0, 0, *[[0] * 8] * 3, 0, 0, 0)
+            )
         elif command == "DO_FENCE_ENABLE":
             if not self.plans.items[FENCE]:
                 return FAILED

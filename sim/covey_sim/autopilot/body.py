@@ -28,6 +28,7 @@ class Body:
         self.gimbal = Gimbal(Camera(), self.aircraft.heading_rad)
         self.frame, self.home_amsl_m = LocalFrame(home.latitude_deg, home.longitude_deg), home.height_m
         self.wind_mps = np.zeros(3)
+        self.lean_rad = 0.0, 0.0  # the roll and pitch that it reports; a point mass has none
         self.look: tuple[float, float, bool] | None = None  # pitch, yaw, and whether that is from north
 
     @property

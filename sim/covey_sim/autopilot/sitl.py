@@ -24,9 +24,9 @@ VEHICLES = {
     "copter": ("arducopter", "quad", "default_params/copter.parm"),
     "plane": ("arduplane", "plane", "models/plane.parm"),
 }
-# A gimbal, a battery that lasts, and no log.
+# A stabilised gimbal, a battery that lasts, and no log.
 EQUIPMENT = {
-    "MNT1_TYPE": 1, "MNT1_PITCH_MIN": -90, "SERVO9_FUNCTION": 6, "SERVO10_FUNCTION": 7, "SERVO11_FUNCTION": 8,
+    "MNT1_TYPE": 7, "MNT1_PITCH_MIN": -90, "SERVO9_FUNCTION": 6, "SERVO10_FUNCTION": 7, "SERVO11_FUNCTION": 8,
     "BATT_CAPACITY": 60_000, "LOG_BACKEND_TYPE": 0,
 }  # fmt: skip
 SPEEDUP, PATIENCE_S = 10, 120.0

@@ -122,9 +122,9 @@ class StandIn:
             asker = message.get_srcSystem(), message.get_srcComponent()
             result = self._obey(message, mavlink.enums["MAV_CMD"][message.command].name[8:], params)
             send(mavlink.MAVLink_command_ack_message(message.command, result, 0, 0, *asker))
-        elif kind == "PARAM_SET" and (name := message.param_id) in self.parameters:
-            held = self._store(name, message.param_value)
-            send(mavlink.MAVLink_param_value_message(name.encode(), held, message.param_type, 0, 65_535))
+        elif kind in ("PARAM_SET", "PARAM_REQUEST_READ") and (name := message.param_id) in self.parameters:
+            held = self._store(name, message.param_value) if kind == "PARAM_SET" else self.parameters[name]
+            send(mavlink.MAVLink_param_value_message(name.encode(), held, 9, 0, 65_535))
         elif kind.startswith("MISSION_"):
             for answer in self.plans.answer(message):
                 send(answer)
@@ -189,7 +189,7 @@ class StandIn:
             case "GLOBAL_POSITION_INT":  # plausible even with no estimate
                 message = body.position_report(boot_ms)
             case "ATTITUDE":
-                message = mavlink.MAVLink_attitude_message(boot_ms, 0, 0, body.yaw_rad, 0, 0, 0)
+                message = mavlink.MAVLink_attitude_message(boot_ms, *body.lean_rad, body.yaw_rad, 0, 0, 0)
             case "EXTENDED_SYS_STATE":
                 message = mavlink.MAVLink_extended_sys_state_message(0, 2 if self.is_flying else 1)
             case "SYS_STATUS":

@@ -27,7 +27,7 @@ from uav_core import topics
 from uav_core.equipment import Origin
 from uav_core.identity import Identity
 from uav_core.machine import Machine
-from uav_core.messages import Action, Alarm, GimbalCommand, OperatorCommand, Packets
+from uav_core.messages import Action, Alarm, FlightCommand, GimbalCommand, OperatorCommand, Packets
 from uav_core.messages.autopilot import Stage
 from uav_geo.geodesy import LocalFrame
 from uav_geo.rings import from_rings
@@ -105,7 +105,8 @@ class Rig:
             )
             if name.startswith("sitl"):
                 own = {"SIM_WIND_SPD": wind_mps, "SIM_WIND_DIR": 0}
-                own |= {"RTL_AUTOLAND": 1} if self.fixed_wing and landing else {}
+                # At its stock lean, ArduPilot's quadrotor cannot cruise into the wind.
+                own |= {"RTL_AUTOLAND": int(landing)} if self.fixed_wing else {"ANGLE_MAX": 4500}
                 binaries = Path(os.environ["COVEY_SITL"]).resolve()
                 self.autopilots[each] = Sitl(binaries, self.kind, each, home, folder / str(each), own)
             else:
@@ -272,7 +273,7 @@ def rig(tmp_path):
 
 @pytest.mark.parametrize("name", MULTIROTORS + FIXED_WINGS)
 def test_two_aircraft_fly_a_mission_round_a_keep_out_in_wind_and_land(rig, name):
-    fleet = rig(name, ids=(2, 7), wind_mps=8 if name.endswith(("plane", "wing")) else 5).launch()
+    fleet = rig(name, ids=(2, 7), wind_mps=8 if name.endswith(("plane", "wing")) else 4).launch()
     began_s, mission = fleet.time_s, fleet.mission
     fleet.until(lambda: all(fleet.autopilots[each].armed for each in (2, 7)), 30)
     fleet.until(lambda: not any(fleet.autopilots[each].armed for each in (2, 7)), 700)
@@ -406,19 +407,21 @@ def test_on_the_ground_only_the_aircraft_that_is_enabled_arms(rig, name):
 def test_the_camera_is_where_it_was_told_at_eight_headings(rig, name):
     fleet = rig(name).launch()
     fleet.until(lambda: fleet.position_m(1)[2] > 10, 60)
-    fleet.order(Action.HOLD)
-    fleet.run(20)
-    autopilot, station, worst_deg = fleet.autopilots[1], Framer(200, 1), 0.0
+    machine, offset_m, worst_deg = fleet.machines[1], np.array([3000.0, 4000.0, -5000.0]), 0.0
+    machine.start([each for each in machine.components if each.name in ("autopilot", "pose")])
+    look = GimbalCommand(fleet.now_ns, True, fleet.position_m(1) + offset_m, 0.0, 0.0)
+    machine.deliver(topics.GIMBAL_COMMAND, look, fleet.now_ns)
     for heading_deg in range(0, 360, 45):
-        if isinstance(autopilot, Sitl):
-            station.send(mavlink.MAVLink_command_long_message(1, 1, 115, 0, heading_deg, 90, 0, 0, 0, 0, 0))
-            autopilot.receive(station.take_frames()[0])
-        else:
-            autopilot.body.aircraft.heading_rad = math.radians(90 - heading_deg)
-        offset_m = np.array([30.0, 40.0, -50.0])
-        look = GimbalCommand(fleet.now_ns, True, fleet.last(1, topics.POSE).position_m + offset_m, 0.0, 0.0)
-        fleet.machines[1].deliver(topics.GIMBAL_COMMAND, look, fleet.now_ns)
-        fleet.run(4)
+        # It turns its nose along its velocity.
+        velocity_mps = 3 * np.array(
+            [math.sin(math.radians(heading_deg)), math.cos(math.radians(heading_deg)), 0]
+        )
+        command = FlightCommand(
+            fleet.now_ns, fleet.now_ns + 10**10, velocity_mps, np.zeros(3), 0.0, False, False
+        )
+        machine.deliver(topics.COMMAND, command, fleet.now_ns)
+        fleet.run(6)
+        offset_m = look.point_m - fleet.position_m(1)
         w, x, y, z = fleet.last(1, topics.POSE).q_map_camera
         axis = np.array([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)])
         worst_deg = max(

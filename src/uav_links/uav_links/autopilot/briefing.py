@@ -50,8 +50,7 @@ class Briefing:
         vertices = fence.vertices_of(mission, home_m, self._frame)
         while not self._is_done:
             try:
-                for name, value in flavour.parameters(heights).items():
-                    yield from flavour.set_parameter(name, value)
+                yield from flavour.set_parameters(heights)
                 yield from fence.install(self._wire, vertices)
                 yield from flavour.enable_fence()
                 if not (yield from self._wire.wait(lambda _: flavour.fence_is_on, FENCE_PATIENCE_NS)):

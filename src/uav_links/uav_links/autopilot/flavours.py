@@ -7,6 +7,8 @@ each is safe as the last one ever sent: a velocity that times out, or a circle.
 import cmath
 import math
 import struct
+from contextlib import suppress
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from uav_core.component import to_ns
@@ -20,7 +22,13 @@ from uav_links.autopilot.wire import DEGREES_E7, LONG_AGO_NS, RefusalError, Step
 FAILSAFE_S = 30.0  # without a command, or without this computer; then the autopilot returns
 VELOCITY_ONLY, PATH = 3527, 3072  # type masks; the second has position, velocity and acceleration
 LIFT_OFF_M, TOUCHDOWN_M = 3.0, 8.0  # below these, a multirotor's autopilot flies it
-FENCE_CEILING_AND_POLYGONS = 5
+FENCE_CEILING_AND_POLYGONS, SERVO_MOUNT = 5, 1
+# ArduPilot's new names, and the factors to their new units.
+SINCE_4_7 = {
+    "SYSID_MYGCS": ("MAV_GCS_SYSID", 1), "RTL_ALT": ("RTL_ALT_M", 0.01), "WPNAV_SPEED": ("WP_SPD", 0.01),
+    "WPNAV_SPEED_UP": ("WP_SPD_UP", 0.01), "WPNAV_SPEED_DN": ("WP_SPD_DN", 0.01),
+    "WPNAV_ACCEL": ("WP_ACC", 0.01),
+}  # fmt: skip
 
 
 class Heights(NamedTuple):
@@ -33,6 +41,10 @@ class Heights(NamedTuple):
 def watchdog_system(system: int) -> int:
     """The id under which ArduPilot's failsafe listens for us. A gimbal's heartbeat has the vehicle's own."""
     return 253 if system == 254 else 254
+
+
+def _is_value_of(name: str, message: Any) -> bool:
+    return bool(message.get_type() == "PARAM_VALUE" and message.param_id == name)
 
 
 class Flavour:
@@ -53,16 +65,23 @@ class Flavour:
         self._airframe, self._settings = airframe, settings
         self.trouble = ""
 
+    def inspect_gimbal(self) -> Steps[None]:
+        yield from ()
+
     def parameters(self, heights: Heights) -> dict[str, float]:
         """An int is an integer parameter."""
         raise NotImplementedError
 
-    def set_parameter(self, name: str, value: float) -> Steps[None]:
+    def set_parameters(self, heights: Heights) -> Steps[None]:
+        for name, value in self.parameters(heights).items():
+            yield from self._set_parameter(name, value)
+
+    def _set_parameter(self, name: str, value: float) -> Steps[None]:
         """The answer is the value that it now holds."""
         number, kind = self._encoded(value)
         answer = yield from self._wire.ask(
             mavlink.MAVLink_param_set_message(*self._wire.target, name.encode(), number, kind),
-            lambda m: m.get_type() == "PARAM_VALUE" and m.param_id == name,
+            partial(_is_value_of, name),
             f"to set {name}, which its firmware may lack",
         )
         if not math.isclose(answer.param_value, number, rel_tol=1e-5):
@@ -136,10 +155,29 @@ class Flavour:
 class ArduPilot(Flavour):
     streams_s: ClassVar = {"EKF_STATUS_REPORT": 0.5, "WIND": 1.0}
 
+    def inspect_gimbal(self) -> Steps[None]:
+        """A mount of plain servos reports their angles, and no flag says so."""
+        question = mavlink.MAVLink_param_request_read_message(*self._wire.target, b"MNT1_TYPE", -1)
+        with suppress(RefusalError):  # firmware without it has no gimbal, which shows
+            answer = yield from self._wire.ask(question, partial(_is_value_of, "MNT1_TYPE"), "for its gimbal")
+            self._locator.has_servos = answer.param_value == SERVO_MOUNT
+
     def parameters(self, heights: Heights) -> dict[str, float]:
         fence = {"FENCE_TYPE": FENCE_CEILING_AND_POLYGONS, "FENCE_ALT_MAX": heights.ceiling_m}
         watchdog = {"SYSID_MYGCS": watchdog_system(self._wire.target[0])} | self._failsafe()
         return fence | watchdog if self._settings.set_failsafe else fence
+
+    def set_parameters(self, heights: Heights) -> Steps[None]:
+        request = self._wire.long_command(
+            mavlink.MAV_CMD_REQUEST_MESSAGE, mavlink.MAVLINK_MSG_ID_AUTOPILOT_VERSION
+        )
+        answer = yield from self._wire.ask(
+            request, lambda m: m.get_type() == "AUTOPILOT_VERSION", "for its version"
+        )
+        renamed = SINCE_4_7 if divmod(answer.flight_sw_version >> 16, 256) >= (4, 7) else {}
+        for old_name, value in self.parameters(heights).items():
+            name, scale = renamed.get(old_name, (old_name, 1))
+            yield from self._set_parameter(name, value * scale)
 
     def enable_fence(self) -> Steps[None]:
         yield from self._wire.command("to enable the fence", mavlink.MAV_CMD_DO_FENCE_ENABLE, 1)

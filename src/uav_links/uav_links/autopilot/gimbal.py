@@ -17,8 +17,10 @@ from uav_core.messages import GimbalCommand
 from uav_links.autopilot.vehicle import Vehicle
 from uav_links.autopilot.wire import COMPANION, RefusalError, Steps, Wire, mavlink
 
+type Angles = tuple[float, float, float]  # roll, tilt and pan
+
 REPORT = "GIMBAL_DEVICE_ATTITUDE_STATUS"
-R_BODY_NADIR = euler2mat(0.0, math.pi / 2, 0.0)
+NADIR = 0.0, math.pi / 2, 0.0  # with the top of the image to the nose
 ZOOM_STEP = 0.02  # smaller changes are not worth a command
 LEAVE_ALONE = -1
 
@@ -28,14 +30,16 @@ def from_north(angle_rad: float) -> float:
     return wrap(math.pi / 2 - angle_rad)
 
 
-def fixed_angles(attitude: Any) -> tuple[float, float, float]:
-    """Roll, tilt and pan of a camera that is fixed looking down, with the top of its image to the nose."""
-    roll_rad, tilt_rad, pan_rad = mat2euler(euler2mat(attitude.roll, -attitude.pitch, 0.0) @ R_BODY_NADIR)
+def from_level(angles: Angles, attitude: Any) -> Angles:
+    """Angles from the airframe, as angles from level."""
+    roll_rad, tilt_rad, pan_rad = mat2euler(
+        euler2mat(attitude.roll, -attitude.pitch, 0.0) @ euler2mat(*angles)
+    )
     return roll_rad, tilt_rad, pan_rad
 
 
-def reported_angles(report: Any, heading_rad: float) -> tuple[float, float, float]:
-    """Roll, tilt and pan. ArduPilot sets the lock flag on a yaw that is from the nose, so frames go first."""
+def reported_angles(report: Any, heading_rad: float) -> Angles:
+    """ArduPilot sets the lock flag on a yaw that is from the nose, so frames go first."""
     roll_rad, pitch_rad, yaw_rad = quat2euler(report.q)
     if report.flags & mavlink.GIMBAL_DEVICE_FLAGS_YAW_IN_VEHICLE_FRAME:
         is_from_north = False

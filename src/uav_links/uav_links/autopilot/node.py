@@ -218,6 +218,8 @@ class Autopilot(Component[AutopilotParams]):
         if self.params.camera.max_zoom > 1:
             periods_s["CAMERA_SETTINGS"] = 0.5
         while True:
+            if self._settings.gimbal:
+                yield from flavour.inspect_gimbal()
             yield from request_streams(self._wire, periods_s)
             yield from self._wire.pause(STREAMS_AGAIN_S)
             yield from self._wire.wait(lambda _: not all(map(self._vehicle.fresh, needed)), math.inf)

@@ -17,7 +17,7 @@ from uav_core.equipment import Origin
 from uav_core.messages import Telemetry
 from uav_geo.geodesy import LocalFrame
 from uav_geo.terrain import Terrain
-from uav_links.autopilot.gimbal import REPORT, fixed_angles, from_north, reported_angles
+from uav_links.autopilot.gimbal import NADIR, REPORT, from_level, from_north, reported_angles
 from uav_links.autopilot.vehicle import Vehicle
 from uav_links.autopilot.wire import AUTOPILOT, DEGREES_E7, LONG_AGO_NS, RefusalError, Steps, Wire, mavlink
 
@@ -46,7 +46,8 @@ class Locator:
         self.frame = LocalFrame(origin.latitude_deg, origin.longitude_deg)
         self.terrain: Terrain | None = None
         self.position_m, self.heading_rad = np.full(3, math.nan), 0.0  # on the map; kept through an outage
-        self._angles = 0.0, math.pi / 2, 0.0
+        self.has_servos = False  # then the gimbal's angles are from the airframe
+        self._angles = NADIR
         self._stamp_ns = self._gimbal_ns = LONG_AGO_NS
 
     @property
@@ -91,9 +92,10 @@ class Locator:
         self._stamp_ns = stamp_ns
         self.heading_rad = from_north(attitude.yaw + attitude.yawspeed * turn_age_ns * 1e-9)
         if from_gimbal:
-            self._angles = reported_angles(message, self.heading_rad)
+            angles = reported_angles(message, self.heading_rad)
+            self._angles = from_level(angles, attitude) if self.has_servos else angles
         elif not self._has_gimbal:
-            self._angles = fixed_angles(attitude)
+            self._angles = from_level(NADIR, attitude)
         velocity_mps = np.array([fix.vy, fix.vx, -fix.vz]) / 100
         moved_m, place = velocity_mps * fix_age_ns * 1e-9, (math.nan, math.nan)
         if vehicle.has_position:

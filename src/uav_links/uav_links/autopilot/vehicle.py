@@ -125,7 +125,7 @@ class Vehicle:
         if self._stranger and now_ns - self._stranger[0] < SILENCE_NS:
             return (
                 f"the autopilot has system id {self._stranger[1]}, not {system}. "
-                "Set SYSID_THISMAV (MAV_SYS_ID on PX4) to the aircraft's id."
+                "Set SYSID_THISMAV (MAV_SYSID from 4.7, MAV_SYS_ID on PX4) to the aircraft's id."
             )
         return (
             "the autopilot is silent. Check its power, the cable, the baud rate, and that its port is set to "

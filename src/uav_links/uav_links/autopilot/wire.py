@@ -16,7 +16,7 @@ type Steps[Result] = Generator[None, Any, Result]
 AUTOPILOT, COMPANION = mavlink.MAV_COMP_ID_AUTOPILOT1, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER
 ANSWERS = frozenset({
     "COMMAND_ACK", "PARAM_VALUE", "MISSION_REQUEST", "MISSION_REQUEST_INT", "MISSION_ACK", "MISSION_COUNT",
-    "MISSION_ITEM_INT",
+    "MISSION_ITEM_INT", "AUTOPILOT_VERSION",
 })  # fmt: skip
 TRIES, PATIENCE_NS, IN_PROGRESS_NS = 5, to_ns(1.0), to_ns(5.0)
 DEGREES_E7 = 1e7
@@ -95,15 +95,18 @@ class Wire(Framer):
                 question.confirmation += 1
         raise RefusalError(f"did not answer when asked {what}")
 
+    def long_command(self, command: int, *params: float) -> Any:
+        return mavlink.MAVLink_command_long_message(
+            *self.target, command, 0, *params, *[0.0] * (7 - len(params))
+        )
+
     def command(self, what: str, command: int, *params: float) -> Steps[None]:
         """An acknowledgement has no sequence number, so run one exchange of each command at a time."""
-        padded = (*params, *[0.0] * (7 - len(params)))
 
         def is_ack(message: Any) -> bool:
             return bool(message.get_type() == "COMMAND_ACK" and message.command == command)
 
-        question = mavlink.MAVLink_command_long_message(*self.target, command, 0, *padded)
-        ack = yield from self.ask(question, is_ack, what)
+        ack = yield from self.ask(self.long_command(command, *params), is_ack, what)
         while ack and ack.result == mavlink.MAV_RESULT_IN_PROGRESS:
             ack = yield from self.wait(lambda m: m and is_ack(m) and m, IN_PROGRESS_NS)
         if not ack or ack.result != mavlink.MAV_RESULT_ACCEPTED:
