@@ -17,7 +17,7 @@ from uav_core.ros import ports
 @launch_testing.parametrize(
     "machine, namespace, expected",
     [
-        ("aircraft", "uav42", {"tracker", "switchboard", "sensor_manager", "safety", "link"}),
+        ("aircraft", "uav42", {"tracker", "switchboard", "sensor_manager", "safety", "link", "detector"}),
         ("ground", "base", {"mission_control", "fusion", "link"}),
     ],
 )

@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import socket
 import time
+from contextlib import suppress
 from ipaddress import IPv4Address
 
 import numpy as np
@@ -14,6 +16,7 @@ from covey.results.log_reading import LogReader
 from covey.results.outcome import read_outcome
 from covey.runners.supervisor import missing_ros
 from uav_core import topics
+from uav_core.errors import InputError
 from uav_geo.geodesy import LocalFrame
 
 pytestmark = [
@@ -112,3 +115,50 @@ def test_three_aircraft_finish_through_loss_a_partition_and_killed_processes(bed
         if any(entry.topic == topics.COMMAND.name for entry in LogReader(path).entries())
     ]
     assert commanded[-2:] == ["00002", "00003"]
+
+
+CAMERA = """
+import numpy as np, rclpy, time
+from sensor_msgs.msg import Image
+from covey.field.ros_edge import lone_node
+node, _ = lone_node(2, "camera")
+images, (rows, columns) = node.create_publisher(Image, "/thermal/image_raw", 1), np.indices((512, 640))
+heat = 8000 + 900 * np.exp(-(((columns - 200) / 3) ** 2) - ((rows - 100) / 6) ** 2)
+data = np.random.default_rng(0).normal(heat, 5).astype("<u2").tobytes()
+while True:
+    image = Image(width=640, height=512, step=1280, encoding="mono16", data=data)
+    image.header.stamp = node.get_clock().now().to_msg()
+    images.publish(image)
+    time.sleep(0.3)
+"""
+
+
+def test_on_the_bench_the_doctor_names_what_is_wrong_and_then_frames_become_detections(bed, tmp_path):
+    def covey(command, name):
+        return bed.start(2, name, "-m", "covey", command, "fleet.yaml", "--aircraft=2")
+
+    def detections():
+        for path in tmp_path.glob("covey/uav2/logs/*-planning-*.mcap"):
+            with suppress(InputError):  # it has only just been opened
+                yield from (
+                    each for each in LogReader(path).entries() if each.topic == topics.DETECTIONS.name
+                )
+
+    video = {"source": "/thermal/image_raw"}
+    (tmp_path / "fleet.yaml").write_text(json.dumps(FLEET | {"field": FLEET["field"] | {"video": video}}))
+    bed.start(2, "camera", "-c", CAMERA)
+    with bed.inside(2), socket.socket(type=socket.SOCK_DGRAM) as squatter:
+        squatter.bind(("127.0.0.1", int(AUTOPILOT.split(":")[1])))
+        refused = covey("fly", "refused")
+        assert refused.wait(240) == 2 and "is in use. Stop the program" in bed.said("refused")
+    assert covey("doctor", "doctor").wait(240) == 1
+    assert "FAIL autopilot The autopilot is silent" in bed.said("doctor")
+    assert "camera    640 by 512, and the detector takes" in bed.said("doctor")
+
+    flying, deadline_s = covey("fly", "uav2"), time.monotonic() + 240
+    while not (entry := next(detections(), None)):
+        assert flying.poll() is None and time.monotonic() < deadline_s
+        time.sleep(0.5)
+    frame = entry.read(topics.DETECTIONS)
+    np.testing.assert_allclose(frame.pixels, [[200.5, 100.5]], atol=1)
+    assert 0 < entry.time_ns - frame.stamp_ns < 60e9

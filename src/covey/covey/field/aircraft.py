@@ -4,6 +4,7 @@ They are forked from one that has loaded everything, so they start at once and s
 """
 
 import os
+import threading
 import time
 from collections.abc import Callable
 from multiprocessing.sharedctypes import RawValue
@@ -119,7 +120,7 @@ class Aircraft:
         if video.is_topic:
             watch_topic(edge.reader, video.source, self._clock, look, shutter.opens)
         else:
-            watch_capture(video, rectified.size_px, shutter, self._clock, look)
+            watch_capture(video, rectified.size_px, shutter, self._clock, look, threading.Event())
 
     def _connect(self, host: Host, edge: RosEdge) -> None:
         """The radio is left open when the process ends: Zenoh can abort if a packet comes as it closes."""

@@ -3,7 +3,6 @@
 import re
 import sys
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -91,24 +90,27 @@ def open_capture(video: Video, size_px: tuple[int, int]) -> cv2.VideoCapture:
     )
 
 
-def watch_capture(video: Video, size_px: tuple[int, int], shutter: Shutter, clock: Clock, look: Look) -> None:
+def watch_capture(
+    video: Video, size_px: tuple[int, int], shutter: Shutter, clock: Clock, look: Look, done: threading.Event
+) -> threading.Thread:
     """A thread takes every frame, so that none waits in a buffer, and opens the camera again if it stops."""
 
     def keep_reading() -> None:
         has_warned = False
-        while True:
+        while not done.is_set():
             capture = open_capture(video, size_px)
-            while capture.grab():
+            while not done.is_set() and capture.grab():
                 has_warned, stamp_ns = False, clock() - to_ns(video.latency_s)
                 if shutter.opens() and (pixels := capture.retrieve()[1]) is not None:
                     look(pixels, stamp_ns)
             capture.release()
-            if not has_warned:
+            if not (has_warned or done.is_set()):
                 print(no_frames(video), file=sys.stderr, flush=True)
             has_warned = True
-            time.sleep(RETRY_S)
+            done.wait(RETRY_S)
 
-    threading.Thread(target=keep_reading, daemon=True).start()
+    (thread := threading.Thread(target=keep_reading, daemon=True)).start()
+    return thread
 
 
 def no_frames(video: Video) -> str:

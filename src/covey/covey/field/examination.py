@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -133,6 +134,7 @@ class Doctor:
             frames.append((pixels, stamp_ns, self._clock()))
             shutter.is_busy = len(frames) >= FRAMES
 
+        done = threading.Event()
         wait: Callable[[float], None] = time.sleep
         if video.is_topic:
             require_ros("A camera's topic")
@@ -142,10 +144,13 @@ class Doctor:
             node, wait = lone_node(self._id, "doctor")
             watch_topic(node, video.source, self._clock, keep, shutter.opens)
         else:
-            watch_capture(video, rectified.size_px, shutter, self._clock, keep)
+            reader = watch_capture(video, rectified.size_px, shutter, self._clock, keep, done)
         until_s = time.monotonic() + CAMERA_S + FRAMES * camera.period_s
         while not shutter.is_busy and time.monotonic() < until_s:
             wait(0.1)
+        done.set()
+        if not video.is_topic:
+            reader.join(CAMERA_S)  # Python must not end while it is inside OpenCV
         if not shutter.is_busy:
             return False, f"Only {len(frames)} frames came. Raise its rate." if frames else no_frames(video)
         spent_s = [

@@ -14,6 +14,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.sharedctypes import RawValue
 from typing import Protocol
@@ -152,7 +153,10 @@ def _say(text: str) -> None:
 
 
 def _notify(state: str) -> None:
-    """As sd_notify(3)."""
+    """As sd_notify(3). A busy systemd must not hold up a restart."""
     if address := os.environ.get("NOTIFY_SOCKET"):
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        with (
+            socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as systemd,
+            suppress(OSError),
+        ):
             systemd.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)

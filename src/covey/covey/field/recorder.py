@@ -52,7 +52,7 @@ class Recorder:
         while not is_last:
             is_last = self._closing.wait(WRITE_PERIOD_S)
             try:
-                self._write()
+                self.write()
                 self._is_failing = False
             except OSError as error:
                 if not self._is_failing:
@@ -60,7 +60,8 @@ class Recorder:
                 self._is_failing = True
         self._end_file()
 
-    def _write(self) -> None:
+    def write(self) -> None:
+        """All that is waiting."""
         if shutil.disk_usage(self._path.parent).free < SPARE_BYTES:
             raise OSError(f"under {SPARE_BYTES // MEGABYTE} MB are free")
         while self._waiting:
@@ -90,7 +91,7 @@ class RollingRecorder(Recorder):
         super().__init__(next(self._paths), namespace, metadata, clock)
         self._most_bytes, self._began_ns = most_bytes, clock()
 
-    def _write(self) -> None:
+    def write(self) -> None:
         piece_bytes = self._most_bytes // PIECES
         is_done = self._log and (self._log.size > piece_bytes or self._clock() - self._began_ns > PIECE_NS)
         if is_done or (self._log and self._is_failing):
@@ -98,7 +99,7 @@ class RollingRecorder(Recorder):
             self._path, self._began_ns = next(self._paths), self._clock()
         if self._log is None:
             self._make_room(self._most_bytes - 3 * piece_bytes)
-        super()._write()
+        super().write()
 
     def _make_room(self, allowed_bytes: int) -> None:
         """By boot and then by number, as the wall clock may have jumped. Those being written come last."""
