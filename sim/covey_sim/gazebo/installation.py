@@ -26,7 +26,7 @@ def find_gazebo() -> Path:
         prefixes.append(Path(command).parent.parent)
     for prefix in prefixes:
         if os.access(python_of(prefix), os.X_OK):
-            probe = [python_of(prefix), "-I", "-c", PROBE]
+            probe = [str(python_of(prefix)), "-I", "-c", PROBE]
             if subprocess.run(probe, env=environment_of(prefix), capture_output=True).returncode == 0:
                 return prefix
     raise InputError(

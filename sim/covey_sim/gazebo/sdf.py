@@ -27,8 +27,9 @@ def plugin(system: str, *children: Element, library: str, **values: Any) -> Elem
 
 def visual(shape: str, colour: Colour, *pose: float, glowing: bool = False, **sizes: Any) -> Element:
     """Its pose is x, y, z, roll, pitch and yaw, as far as they are given."""
-    paint = {"emissive": (*colour, 1), "diffuse": (0, 0, 0, 1)} if glowing else {"diffuse": (*colour, 1)}
-    material = element("material", ambient=paint["diffuse"], **paint)
+    black = (0, 0, 0)
+    lit, emitted = (black, colour) if glowing else (colour, black)
+    material = element("material", ambient=(*lit, 1), diffuse=(*lit, 1), emissive=(*emitted, 1))
     geometry = element("geometry", element(shape, **sizes))
     return element("visual", geometry, material, pose=(*pose, *[0] * (6 - len(pose))), cast_shadows=0)
 

@@ -1,5 +1,6 @@
 """What Gazebo's window shows. It has no controls that would move a model or the clock."""
 
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from covey_sim.gazebo.bridge.protocol import Vector
@@ -25,7 +26,7 @@ def window_on(aircraft: str, place_m: Vector, lens: str) -> Element:
     )
 
 
-def _panel(name: str, state: str, *children: Element, **values: object) -> Element:
+def _panel(name: str, state: str, *children: Element, **values: Any) -> Element:
     properties = [("state", "string", state), ("showTitleBar", "bool", "false")]
     if state == "floating":
         properties += [("width", "double", "5"), ("height", "double", "5")]

@@ -16,6 +16,8 @@ import pytest
 from covey.runners.lockstep import FLYING_NODES, Lockstep
 from covey.runners.supervisor import private_network
 from covey.scenario.loading import load_plan
+from covey_sim.gazebo.installation import find_gazebo
+from uav_core.errors import InputError
 
 
 @pytest.fixture(scope="session")
@@ -83,6 +85,14 @@ def ros_network(monkeypatch):
         for name, value in (network | {"ROS_PYTHON_CHECK_FIELDS": "1"}).items():
             monkeypatch.setenv(name, value)
         yield
+
+
+@pytest.fixture
+def gazebo():
+    try:
+        find_gazebo()
+    except InputError:
+        pytest.skip("Gazebo is not installed; `make install-gazebo` installs it")
 
 
 @pytest.fixture

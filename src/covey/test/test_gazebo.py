@@ -16,9 +16,8 @@ import pytest
 from covey.results.folder import FILES
 from covey.scenario.loading import load_plan
 from covey_sim.gazebo import world as gazebo_world
-from covey_sim.gazebo.installation import find_gazebo
 from uav_core import topics
-from uav_core.errors import InputError, RunError
+from uav_core.errors import RunError
 from uav_core.messages import FlightCommand, GimbalCommand
 from uav_geo.recordings import ObjectPath
 
@@ -26,14 +25,6 @@ ERRORS = ("gps_noise_m", "gps_bias_m", "height_noise_m", "height_bias_m")
 ALONE = ["fleet.count=1", "objects.kind.hidden_share=0", *(f"fleet.navigation.{key}=0" for key in ERRORS)]
 SMALL = ["mission.size_m=[200, 120]", "terrain.relief_m=5", "search.prior={}"]
 FEW_FRAMES = "fleet.camera.period_s=5"
-
-
-@pytest.fixture
-def gazebo():
-    try:
-        find_gazebo()
-    except InputError:
-        pytest.skip("Gazebo is not installed; `make install-gazebo` installs it")
 
 
 @pytest.fixture
