@@ -78,9 +78,10 @@ class Painter:
         ranges_m = np.minimum(self._terrain.ranges_m(view.camera_m, rays), FURTHEST_M)
         texels = (view.camera_m[:2] % (TEXELS * TEXEL_M) + ranges_m[:, None] * rays[:, :2]) / TEXEL_M
         coarse = texels.reshape(*self._cells[::-1], 2).astype(np.float32)
-        fine = cv2.resize(coarse, None, fx=GRID_PX, fy=GRID_PX)[GRID_PX:, GRID_PX:]
-        fine = fine[: self._size[1], : self._size[0]]
-        return cv2.remap(self._texture, fine, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        # A texel covers several pixels, so half of them are enough.
+        fine = cv2.resize(coarse, None, fx=GRID_PX // 2, fy=GRID_PX // 2)[GRID_PX // 2 :, GRID_PX // 2 :]
+        half = cv2.remap(self._texture, fine, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        return cv2.resize(half, None, fx=2, fy=2)[: self._size[1], : self._size[0]].copy()
 
     def _in_frame(self, view: View, quads_m: Array) -> tuple[Array, Array]:
         """Which of the quadrilaterals (n, 4, 3) touch the frame, and their pixels."""

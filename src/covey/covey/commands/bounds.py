@@ -8,8 +8,8 @@ import typer
 
 HEIGHTS_M = (30, 45, 60, 90, 120, 180, 250, 350, 500, 700, 1000, 1500, 2000, 3000)
 COLUMNS = (
-    "Height\nm", "Pixels\na metre", "Hardest\npair", "Chernoff\nerror", "Stein\nnats", "Place\nm", "Heading\n°",
-    "Hilbert-\nSchmidt",
+    "Height\nm", "Pixels\na metre", "Hardest\npair", "Chernoff\nerror", "Stein\nnats", "Place\nm",
+    "Heading\n°", "Hilbert-\nSchmidt",
 )  # fmt: skip
 
 

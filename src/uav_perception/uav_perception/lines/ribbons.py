@@ -18,7 +18,10 @@ WIDTHS = np.array([3, 5, 7, 9, 13, 17, 23, 31, 45])  # in samples
 LEAST_ROWS = 12
 LEAST_TEXTURE = 1.0  # grey levels
 BEND_COST = 0.08  # of a step aside, in units of a full-strength row
-SURE_STRENGTH, SURE_LEAD = 0.4, 1.3  # the mean along the path, and its ratio to the next best path's
+RUN_ROWS = 7  # a ribbon keeps its colour for at least this long
+LEAST_STRENGTH, CLEAR_SHARE = 0.2, 0.55  # where it is clear; the second is of its greatest strength
+LEAST_CLEAR, LEAST_STEADY = 0.6, 0.75  # shares of its rows
+SURE_LEAD = 1.3  # over the next best path
 
 
 class Ribbon(NamedTuple):
@@ -31,36 +34,49 @@ def find_ribbon(strip: Array, seen: Array, likely: Array) -> Ribbon | None:
 
     None if there is no ribbon, or if another would do nearly as well.
     """
-    levels = cv2.blur(strip.astype(np.float32), (1, 3)).reshape(*seen.shape, -1)
-    seen = cv2.erode(seen.view(np.uint8), np.ones((3, 1), np.uint8)).view(bool)
+    pixels = strip.astype(np.float32).reshape(*seen.shape, -1) * seen[..., None]
+    shares = np.maximum(cv2.blur(seen.astype(np.float32), (1, RUN_ROWS)), 1e-6)
+    levels = cv2.blur(pixels, (1, RUN_ROWS)).reshape(pixels.shape) / shares[..., None]
+    squares = cv2.blur((pixels * pixels).sum(axis=2), (1, RUN_ROWS)) / shares
     steps = np.linalg.norm(levels[:, 3:] - levels[:, :-3], axis=2)[seen[:, 3:] & seen[:, :-3]]
     if not len(steps):
         return None
-    strength, width = _strengths(levels, seen, WIDTHS, max(float(np.median(steps)), LEAST_TEXTURE))
+    strength, width = _strengths(levels, squares, seen, WIDTHS, max(float(np.median(steps)), LEAST_TEXTURE))
     score, rows = strength * likely, np.arange(len(seen))
     path = _best_path(score)
-    in_view = width[rows, path] >= 0
-    if in_view.sum() < LEAST_ROWS or strength[rows, path][in_view].mean() < SURE_STRENGTH:
+    found, in_view = strength[rows, path], width[rows, path] >= 0
+    clear = np.flatnonzero(found > max(CLEAR_SHARE * found.max(), LEAST_STRENGTH))
+    if len(clear) < max(LEAST_ROWS, LEAST_CLEAR * in_view.sum()):
         return None
-    beside = np.abs(np.arange(seen.shape[1]) - path[:, None]) > np.median(width[rows, path][in_view])
-    others = score * beside
-    if score[rows, path].sum() < SURE_LEAD * others[rows, _best_path(others)].sum():
+    # Roofs and field corners can be strung into a path too, but not into a smooth one of one width.
+    smooth = np.polynomial.Polynomial.fit(clear, path[clear], 2 + len(clear) // 60)(rows)
+    widths = width[clear, path[clear]]
+    usual_width = np.median(widths)
+    is_steady = (np.abs(smooth - path)[clear] < 1.5 + usual_width / 10) & (
+        np.abs(np.log(widths / usual_width)) < 0.5
+    )
+    others = score * (np.abs(np.arange(seen.shape[1]) - path[:, None]) > usual_width)
+    if (
+        is_steady.mean() < LEAST_STEADY
+        or score[rows, path].sum() < SURE_LEAD * others[rows, _best_path(others)].sum()
+    ):
         return None
-    return Ribbon(path.astype(float), strength[rows, path])
+    return Ribbon(path.astype(float), found * np.isin(rows, clear[is_steady]))
 
 
 @kernel
-def _strengths(levels: Array, seen: Array, widths: Array, texture: float) -> tuple[Array, Array]:
+def _strengths(
+    levels: Array, powers: Array, seen: Array, widths: Array, texture: float
+) -> tuple[Array, Array]:
     """At each place, the strongest ribbon and its width, which is -1 where none would be in view."""
     rows, columns, channels = levels.shape
     strength, best_width = np.zeros((rows, columns)), np.full((rows, columns), -1)
     sums, squares, counts = np.zeros((columns + 1, channels)), np.zeros(columns + 1), np.zeros(columns + 1)
     for row in range(rows):
         for i in range(columns):
-            squares[i + 1], counts[i + 1] = squares[i], counts[i] + seen[row, i]
+            squares[i + 1], counts[i + 1] = squares[i] + powers[row, i], counts[i] + seen[row, i]
             for c in range(channels):
                 sums[i + 1, c] = sums[i, c] + levels[row, i, c]
-                squares[i + 1] += np.float64(levels[row, i, c]) ** 2
         for width in widths:
             half, bank = width // 2, max(width // 3, 3)
             for i in range(half + bank, columns - half - bank):
@@ -76,7 +92,7 @@ def _strengths(levels: Array, seen: Array, widths: Array, texture: float) -> tup
                     agreed, mean2 = agreed + left * right, mean2 + mean * mean
                 spread2 = max((squares[end] - squares[start]) / width - mean2, 0.0)
                 contrast2 = min(left2, right2) * (agreed > 0)
-                found = contrast2 / (contrast2 + 2 * spread2 + 4 * texture * texture)
+                found = contrast2 / (contrast2 + 2 * spread2 + 2 * texture * texture) * width / (width + 1.5)
                 if found >= strength[row, i]:
                     strength[row, i], best_width[row, i] = found, width
     return strength, best_width

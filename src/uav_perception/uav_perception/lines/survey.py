@@ -23,6 +23,7 @@ SMOOTHING_M = 10.0  # of the offset
 FADE_M = 250.0  # beyond what was seen
 FURTHEST_M = 600.0
 ROW_STEP = 4  # of rows, between points that are placed exactly
+WEAKEST_SHARE, STRENGTH_MEMORY = 0.55, 0.97  # the second is from frame to frame
 LOCKED_SIGMA_M, FREE_SIGMA_M = 10.0, 70.0  # about the offset that is expected
 _ACROSS_M = np.arange(-MAX_LINE_OFFSET_M - BANK_M, MAX_LINE_OFFSET_M + BANK_M + ACROSS_M / 2, ACROSS_M)
 
@@ -44,6 +45,7 @@ class LineSurvey:
         self.forward = forward / np.maximum(np.hypot(*forward.T), 1e-9)[:, None]
         self._left = self.forward[:, ::-1] * (-1, 1)
         self._weight, self._weighted_m = np.zeros((2, len(along_m)))
+        self._usual_strength = 0.0
 
     def rows_about(self, row: int, behind_m: float, ahead_m: float) -> slice:
         return slice(
@@ -66,7 +68,9 @@ class LineSurvey:
         likely = np.exp(-0.5 * ((_ACROSS_M - expected_m[:, None]) / sigma_m[:, None]) ** 2)
         if (ribbon := find_ribbon(strip, seen, likely * (np.abs(_ACROSS_M) <= MAX_LINE_OFFSET_M))) is None:
             return False
-        weight = ribbon.strength**2 * (ribbon.strength > ribbon.strength.max() / 2)
+        # Where trees hide the line, the best path wanders off along whatever is next best.
+        self._usual_strength = max(float(ribbon.strength.max()), STRENGTH_MEMORY * self._usual_strength)
+        weight = ribbon.strength**4 * (ribbon.strength > WEAKEST_SHARE * self._usual_strength)
         self._weight[stretch] += weight
         self._weighted_m[stretch] += weight * (_ACROSS_M[0] + ACROSS_M * ribbon.column)
         return True

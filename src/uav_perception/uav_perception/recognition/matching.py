@@ -5,20 +5,22 @@ Matches are judged mostly on edges. By area alone, one truck would always beat t
 
 import math
 
+import cv2
 import numpy as np
 from scipy import fft
 
 from uav_core.columns import Array
 from uav_perception.recognition.chip import Chip, ground_under
 from uav_perception.recognition.energy import expected
-from uav_perception.recognition.rendering import Box, X, Y, box_of
+from uav_perception.recognition.rendering import COLUMNS, Box, X, Y, box_of
 from uav_perception.recognition.shapes import Library
 
 HEADINGS = 8  # over half a turn; the other half is tried once an object has settled
 VARIED_SIGMA, VAGUE_SIGMA = 0.2, 0.3  # of size: such shapes are tried small and large, and then cold too
 EDGE_PX, AREA_SHARE = 2.5, 0.04  # what is smoother than this counts this much
 WARMTH = 0.8  # of its shape's mean, so that a cool object still matches
-BARE, HIDDEN_LOSS = 0.15, 0.15
+BARE, HIDDEN_LOSS = 0.1, 0.15
+TALLEST_SIGMAS = 8.0  # no template is exact enough for more
 PAD_PX = 16
 
 
@@ -43,13 +45,19 @@ class Matcher:
                 for kind in _kinds(sigma)
             ]
         )
+        self._bare = expected(chip, library, np.empty((0, COLUMNS)), self.whole)
+        measured = [chip.photons]
+        if chip.depth_m.size:  # without its wild returns
+            depth_m = np.where(np.isnan(chip.depth_m), self._bare[1], chip.depth_m)
+            measured.append(cv2.medianBlur(depth_m.astype(np.float32), 3))
+        self._measured = self._cue(np.array(measured), self.whole)
         images = np.zeros((len(self._rows), *self._size), np.float32)
         for image, row in zip(images, self._rows, strict=True):
             left, top, right, bottom = box = box_of(library, chip.matrix, row, 2, self.whole)
-            image[top:bottom, left:right] = expected(chip, library, row[None], box)[0] - chip.sensor.ground
+            image[top:bottom, left:right] = self._cue(expected(chip, library, row[None], box), box)
         down, across = fft.fftfreq(self._size[0])[:, None], fft.rfftfreq(self._size[1])
         smooth = np.exp(-2 * (math.pi * EDGE_PX) ** 2 * (down**2 + across**2))
-        self._edges = ((1 - (1 - AREA_SHARE) * smooth) / chip.sensor.ground).astype(np.float32)
+        self._edges = (1 - (1 - AREA_SHARE) * smooth).astype(np.float32)
         spectra = fft.rfft2(images)
         powers = images * fft.irfft2(spectra * self._edges, self._size)
         to_origin = np.exp(-2j * math.pi * (down * (rows // 2) + across * (columns // 2))).astype(
@@ -58,26 +66,39 @@ class Matcher:
         self._filters = spectra.conj() * (WARMTH * self._edges * to_origin)
         self._losses = fft.rfft2(powers).conj() * (WARMTH**2 / 2 * to_origin)
 
+    def _cue(self, images: Array, box: Box) -> Array:
+        """Brightness and, with a range image, height above the ground, as one image in sigmas of noise."""
+        sensor = self._chip.sensor
+        cue = (np.minimum(images[0], sensor.full) - sensor.ground) / math.sqrt(sensor.ground)
+        if len(images) > 1:
+            nearer_m = self._bare[1, box[1] : box[3], box[0] : box[2]] - images[1]
+            cue = (
+                cue + TALLEST_SIGMAS * np.tanh(nearer_m / sensor.range_sigma_m / TALLEST_SIGMAS)
+            ) / math.sqrt(2)
+        return cue.astype(np.float32)
+
+    def _shown(self, scene: Array) -> Array:
+        return self._cue(expected(self._chip, self._library, scene, self.whole), self.whole)
+
     def unexplained(self, scene: Array) -> Array:
-        left = self._chip.photons - expected(self._chip, self._library, scene, self.whole)[0]
-        return np.where(np.isnan(left) | (self._chip.photons >= self._chip.sensor.full) & (left < 0), 0, left)
+        """In sigmas of the ground's noise."""
+        left = self._measured - self._shown(scene)
+        left[np.isnan(left)] = 0.0
+        return left
 
     def misfit(self, scene: Array) -> float:
         """In log-likelihood, of the edges that a scene leaves unexplained."""
-        return float(self._power(fft.rfft2(self.unexplained(scene).astype(np.float32), self._size))) / 2
+        return float(self._power(fft.rfft2(self.unexplained(scene), self._size))) / 2
 
     def matches(self, scene: Array, within: Box) -> list[tuple[float, Array]]:
         """For each shape and size, the log-likelihood that its best match adds, and the row; best first."""
         left, top, right, bottom = within
         if left >= right or top >= bottom:
             return []
-        chip, is_bare = self._chip, np.zeros(self._size, np.float32)
-        mean = expected(chip, self._library, scene, self.whole)[0]
+        is_bare, shown = np.zeros(self._size, np.float32), self._shown(scene)
         # What would lie behind another object, or outside the chip, costs a template next to nothing.
-        is_bare[: len(mean), : mean.shape[1]] = (
-            np.abs(mean - chip.sensor.ground) < BARE * chip.sensor.contrast
-        )
-        spectra = self._filters * fft.rfft2(self.unexplained(scene).astype(np.float32), self._size)
+        is_bare[: len(shown), : shown.shape[1]] = np.abs(shown) <= BARE * np.abs(shown).max()
+        spectra = self._filters * fft.rfft2(self.unexplained(scene), self._size)
         spectra -= self._losses * fft.rfft2(HIDDEN_LOSS + (1 - HIDDEN_LOSS) * is_bare)
         stripes = fft.ifft(spectra, axis=1, overwrite_x=True)[:, top:bottom]
         maps = fft.irfft(stripes, self._size[1])[..., left:right].reshape(len(self._rows), -1)

@@ -18,14 +18,14 @@ from uav_perception.recognition.matching import VAGUE_SIGMA, Matcher
 from uav_perception.recognition.rendering import COLUMNS, HEADING, LENGTH, SHAPE, Box, X, box_of
 from uav_perception.recognition.shapes import Library
 
-LENIENCE = 0.4
+LENIENCE, COARSER = 0.4, 5.0  # for photons, and for ranges
 LEAST_MATCH = 6.0  # in log-likelihood
 QUICK_STEPS, STEPS = 3, 8
 FINALISTS = 3
 RIVAL_ENERGY = 25.0
 WHIM = 0.35  # the spread in the log of each match's gain, when a scene is grown again
-MISFIT_SIGMAS, ODD_SIGMAS = 4.5, 3.2
-CROWDED_DOUBT, PATIENCE = 0.25, 5.0  # vain attempts, for each unit of doubt
+MISFIT_SIGMAS, ODD_SIGMAS = 4.2, 3.0
+CROWDED_DOUBT, PATIENCE = 0.25, 8.0  # vain attempts, for each unit of doubt
 NOTHING = np.empty((0, COLUMNS))
 HALF_TURN = math.pi * (np.arange(COLUMNS) == HEADING)
 
@@ -44,10 +44,9 @@ def _narrowness(information: Array) -> float:
 class Search:
     def __init__(self, chip: Chip, library: Library, most_objects: int, rng: np.random.Generator) -> None:
         self._chip, self._library, self._most, self._rng = chip, library, most_objects, rng
-        self._lenient, self._matcher = (
-            chip._replace(lenience=max(chip.lenience, LENIENCE)),
-            Matcher(chip, library),
-        )
+        coarse = chip.sensor._replace(range_sigma_m=COARSER * chip.sensor.range_sigma_m)
+        self._lenient = chip._replace(sensor=coarse, lenience=max(chip.lenience, LENIENCE))
+        self._matcher = Matcher(chip, library)
 
     def run(self, attempts: int) -> tuple[Array, list[list[Mode]]]:
         """The best scene, and the rival explanations of each of its objects and of what is left over."""
@@ -98,7 +97,7 @@ class Search:
             if not matches:
                 break
             misfit, tried = matcher.misfit(scene), []
-            for _, row in matches[:FINALISTS]:
+            for _, row in matches[: FINALISTS + 2 * bool(whim)]:
                 row = self._settled(self._lenient, scene, row, QUICK_STEPS).row
                 gain = misfit - matcher.misfit(np.vstack([scene, row])) - row[LENGTH:] @ row[LENGTH:]
                 tried.append((gain * tastes[int(row[SHAPE])], row))
@@ -133,18 +132,19 @@ class Search:
     def _doubts(self, scene: Array) -> Array:
         """For each object, how far the image or its own proportions are from what they should be."""
         left = self._matcher.unexplained(scene) / np.sqrt(
-            np.fmax(self._chip.photons, self._chip.sensor.ground)
+            np.fmax(self._chip.photons / self._chip.sensor.ground, 1)
         )
         sigmas = np.abs(cv2.GaussianBlur(left, (7, 7), 1.0, borderType=cv2.BORDER_CONSTANT)) * math.sqrt(
             4 * math.pi
         )
+        sigmas /= max(1.48 * float(np.median(sigmas)), 1.0)  # the ground may have a texture
         misfits = np.array(
             [
                 sigmas[top:bottom, start:end].max(initial=0)
                 for start, top, end, bottom in self._boxes(scene, 2)
             ]
         )
-        odd = np.abs(scene[:, LENGTH:]).max(axis=1, initial=0) > ODD_SIGMAS
+        odd = (np.linalg.norm(scene[:, LENGTH:], axis=1) - ODD_SIGMAS).clip(0, 2)
         is_vague = self._library.size_sigma[scene[:, SHAPE].astype(int)] > VAGUE_SIGMA
         crowded = np.array([self._touching(scene, index).sum() > 1 for index in range(len(scene))], bool)
         return (misfits - MISFIT_SIGMAS).clip(0) ** 0.5 + odd + crowded * (CROWDED_DOUBT + is_vague)
