@@ -8,7 +8,7 @@ import numpy as np
 
 from covey_sim.autopilot.body import STILL
 from covey_sim.autopilot.plans import FENCE
-from covey_sim.autopilot.stand_in import ACCEPTED, DENIED, FAILED, StandIn, velocity_of
+from covey_sim.autopilot.stand_in import ACCEPTED, DENIED, FAILED, STEP_S, StandIn, velocity_of
 from uav_core.columns import Array
 from uav_links.autopilot.wire import mavlink
 
@@ -107,12 +107,29 @@ class ArduPlane(ArduPilot):
     }  # fmt: skip
     _course_rad: float | None = None  # a commanded heading, which outlasts any later reposition
     _glide_from_m: Array | None = None
+    _roll_rad = 0.0
 
     def set_mode(self, mode: int) -> None:
         if mode != self.mode:
             super().set_mode(mode)
             self._course_rad = self._glide_from_m = None
             self._take_off_m = self.parameters["TKOFF_ALT"] if mode == self.taking_off else None
+
+    def _hear(self, message: Any, kind: str) -> None:
+        if kind == "SET_ATTITUDE_TARGET" and message.type_mask == 254 and self.mode == self.guided:
+            self._roll_rad, self._setpoint_s = 2 * math.atan2(message.q[1], message.q[0]), self.time_s
+        super()._hear(message, kind)
+
+    def _fly(self) -> None:
+        """A commanded roll is flown as the circle that it gives."""
+        if self.mode != self.guided or not self.is_flying or self.time_s - self._setpoint_s > 3:
+            super()._fly()
+            return
+        velocity = complex(*self.body.aircraft.velocity_mps[:2])
+        radius_m = abs(velocity) ** 2 / (9.81 * math.tan(-self._roll_rad) or 1e-3)
+        centre_m = complex(*self.body.position_m[:2]) + 1j * radius_m * velocity / abs(velocity)
+        target = np.array([centre_m.real, centre_m.imag, self._steer()[2]])
+        self.body.fly(target, radius_m, self._airspeed_mps, False, STEP_S)
 
     def _obey(self, message: Any, command: str, params: list[float]) -> int:
         if command == "DO_REPOSITION":

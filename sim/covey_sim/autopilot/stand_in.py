@@ -81,8 +81,7 @@ class StandIn:
         if self.armed:
             self._watch_fence()
             self._watch_failsafes()
-            target = self._steer()
-            self.body.fly(target, self._radius_m, self._airspeed_mps, self._may_lift_off, STEP_S)
+            self._fly()
             is_idle = not self.airframe.fixed_wing and self.time_s - self._armed_s > IDLE_S
             if not self.is_flying and (was_flying or is_idle):
                 self.armed, self._take_off_m = False, None
@@ -152,6 +151,9 @@ class StandIn:
         self._armed_s = self._armed_s if self.armed else self.time_s
         self.armed = arms
         return ACCEPTED
+
+    def _fly(self) -> None:
+        self.body.fly(self._steer(), self._radius_m, self._airspeed_mps, self._may_lift_off, STEP_S)
 
     def _steer(self) -> Array:
         """A multirotor's velocity, or a fixed-wing's centre."""

@@ -27,7 +27,15 @@ from uav_core import topics
 from uav_core.equipment import Origin
 from uav_core.identity import Identity
 from uav_core.machine import Machine
-from uav_core.messages import Action, Alarm, FlightCommand, GimbalCommand, OperatorCommand, Packets
+from uav_core.messages import (
+    Action,
+    Alarm,
+    FlightCommand,
+    FlightMode,
+    GimbalCommand,
+    OperatorCommand,
+    Packets,
+)
 from uav_core.messages.autopilot import Stage
 from uav_geo.geodesy import LocalFrame
 from uav_geo.rings import from_rings
@@ -38,7 +46,7 @@ EPOCH_NS, STEP_NS = 1_400_000_000 * 10**9, 10**8
 NODES = (*FLYING_NODES, "flight_steward")
 GEOID_M = 48.0  # by which every autopilot's height above the sea is wrong
 # What the flight computer may still send once a pilot has the aircraft.
-HARMLESS = {"HEARTBEAT", "TIMESYNC", mavlink.MAV_CMD_SET_MESSAGE_INTERVAL}
+HARMLESS = {"HEARTBEAT", "TIMESYNC", "PARAM_REQUEST_READ", mavlink.MAV_CMD_SET_MESSAGE_INTERVAL}
 # A pilot's mode, the guided one, and the return.
 MODES = {"copter": (17, 4, 6), "plane": (12, 15, 11), "px4": (0x30000, 0x60000, 0x5040000)}
 needs_sitl = pytest.mark.skipif(
@@ -297,9 +305,7 @@ def test_two_aircraft_fly_a_mission_round_a_keep_out_in_wind_and_land(rig, name)
     assert np.median(abs(errors_m[:, 2])) < 1  # although the autopilot is out by the geoid
     assert fleet.alerts() == []
     assert [fleet.status(each).stage for each in paths] == [Stage.GROUNDED] * 2
-    assert not {43000, 43001, 43002, "SET_ATTITUDE_TARGET"} & fleet.sent_since(
-        0, 2
-    )  # they outlive their sender
+    assert not {43000, 43001, 43002} & fleet.sent_since(0, 2)  # these would outlive their sender
 
 
 def pose_errors_m(fleet, machine):
@@ -355,6 +361,20 @@ def test_after_a_takeover_nothing_is_commanded_until_the_operator_enables_it(rig
     fleet.until(lambda: fleet.status().stage == Stage.GUIDING and autopilot.mode == guided, 5)
     fleet.until(lambda: fleet.last(0, topics.MISSION_STATUS).done.all(), 400)
     assert "enable" not in fleet.last(0, topics.ALARMS).texts
+
+
+def test_an_aircraft_that_is_taken_in_its_descent_gives_up_its_work_and_does_not_descend_elsewhere(rig):
+    fleet = rig("copter").at_work()
+    fleet.order(Action.RETURN)
+    fleet.until(lambda: fleet.last(1, topics.GOAL).mode == FlightMode.DESCEND, 60)
+    fleet.autopilots[1].set_mode(MODES["copter"][0])
+    fleet.autopilots[1].body.aircraft.position_m[0] += 100
+    fleet.run(5)
+    assert (fleet.last(1, topics.GOAL).mode, fleet.last(1, topics.GOAL).task) == (FlightMode.HOLD, -1)
+    since_s = fleet.time_s
+    fleet.order(Action.ENABLE, 1)
+    fleet.run(20)
+    assert fleet.path(1, since_s)[:, 3].min() > 25
 
 
 @pytest.mark.parametrize("name", COPTERS)
@@ -449,6 +469,7 @@ def test_a_fixed_wing_that_ignores_its_circles_raises_an_alarm(rig):
     fleet, station = rig("plane").at_work(), Framer(255, 190)
     station.send(mavlink.MAVLink_command_int_message(1, 1, 0, 43002, 0, 0, 0, 200, 5, 0, 0, 0, 0))
     fleet.autopilots[1].receive(station.take_frames()[0])
+    fleet.autopilots[1].receive = lambda data: None  # the wire to it breaks, with that heading in force
     fleet.until(lambda: fleet.last(1, topics.SAFETY_STATUS).alarms & Alarm.COMMAND_IGNORED, 10)
     fleet.until(lambda: "Aircraft 1 is not following its commands." in fleet.alerts(), 5)
 

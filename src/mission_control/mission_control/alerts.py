@@ -57,8 +57,9 @@ def aircraft_troubles(fleet: Neighbours, now_ns: int) -> Iterator[Trouble]:
                 )
 
 
-def gimbal_troubles(stuck: set[int]) -> Iterator[Trouble]:
-    for aircraft in sorted(stuck):
+def gimbal_troubles(stuck: set[int], fleet: Neighbours) -> Iterator[Trouble]:
+    """While a pilot has the aircraft, its gimbal is not commanded."""
+    for aircraft in sorted(stuck - set(fleet.aircraft[fleet.alarms & Alarm.OVERRIDDEN > 0].tolist())):
         yield Trouble(
             (aircraft, "gimbal"),
             f"Aircraft {aircraft}'s gimbal is stuck. It searches on as it points.",

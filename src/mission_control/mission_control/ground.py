@@ -215,7 +215,7 @@ class MissionControl(Component[MissionControlParams]):
         troubles = [
             *alerts.aircraft_troubles(self._beacons, now_ns),
             *alerts.autopilot_troubles(self._autopilots.values()),
-            *alerts.gimbal_troubles(self._stuck),
+            *alerts.gimbal_troubles(self._stuck, self._beacons),
             *alerts.switch_troubles(self._controls),
             *alerts.command_troubles(self._commanding, now_ns),
             *(() if mission.standby else alerts.work_troubles(board, unheld, now_ns)),

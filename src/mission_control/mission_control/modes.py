@@ -24,6 +24,7 @@ class Event(StrEnum):
     CONTINGENCY = "flying its contingency"
     OVER_HOME = "over home"
     DOWN = "on the ground"
+    OVERRIDDEN = "a pilot or a failsafe has it"
     GROUNDED = "its autopilot may not be armed"
 
 
@@ -40,6 +41,8 @@ NEXT_MODE = {
     **{(mode, event): FlightMode.RETURN for mode in (*AT_WORK, FlightMode.LAND) for event in _GOING_HOME[1:]},
     **{(mode, Event.ALL_DONE): FlightMode.RETURN for mode in AT_WORK},
     **{(mode, Event.TOLD_TO_LAND): FlightMode.LAND for mode in (*AT_WORK, FlightMode.RETURN)},
+    # It may be left anywhere, so it must not go on with a climb or a descent.
+    **{(mode, Event.OVERRIDDEN): FlightMode.HOLD for mode in FlightMode},
     (FlightMode.RETURN, Event.OVER_HOME): FlightMode.DESCEND,
     **{(mode, Event.DOWN): FlightMode.LANDED for mode in (*AT_WORK, *LEAVING)},
 }

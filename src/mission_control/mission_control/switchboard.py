@@ -203,6 +203,9 @@ class Switchboard(Component[SwitchboardParams]):
             if self._safety.alarms & (Alarm.GROUNDED | Alarm.OVERRIDDEN):
                 self._happen(Event.GROUNDED)
             return
+        if self._safety.alarms & Alarm.OVERRIDDEN:
+            self._happen(Event.OVERRIDDEN)
+            return
         if abs(pose.position_m[2] - self._level_m) < AT_LEVEL_M:
             self._happen(Event.AT_LEVEL)
         needed_s = homeward_s(

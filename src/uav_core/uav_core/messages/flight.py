@@ -126,6 +126,7 @@ class FlightCommand:
     may_land: bool
     return_height_m: float = 0.0  # for the autopilot's own return, should commands stop; 0 keeps its height
     airspeed_mps: float = 0.0  # a fixed-wing's until the command expires; 0 for its cruise
+    bank_rad: float = 0.0  # a fixed-wing's now, to join its loiter as foreseen; positive turns left
 
 
 @message

@@ -263,4 +263,5 @@ class Safety(Component[SafetyParams]):
             may_land=lands,
             return_height_m=float(mission.return_levels_m[self._row]),
             airspeed_mps=airspeed_mps * airframe.fixed_wing,
+            bank_rad=self._steering.bank_rad,
         )

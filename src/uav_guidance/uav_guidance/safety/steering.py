@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_core.columns import Array
-from uav_core.equipment import Airframe
+from uav_core.equipment import GRAVITY_MPS2, Airframe
 from uav_core.messages import Pose
 from uav_guidance.controllers import Motion, limited
 from uav_guidance.laws import loiter_towards, orbit_turn_rate
@@ -61,6 +61,11 @@ class Steering:
     def ignored(self) -> bool:
         """Whether the aircraft has lately moved otherwise than it was told to."""
         return abs(self._unexplained) > DISOBEDIENT
+
+    @property
+    def bank_rad(self) -> float:
+        """That the model takes for the last command. An autopilot's own way into a loiter may differ."""
+        return math.atan(self._wanted_turn_mps2() / GRAVITY_MPS2) if self._model.fixed_wing else 0.0
 
     def forget(self) -> None:
         """The last command is not the one being flown."""
@@ -125,20 +130,25 @@ class Steering:
         level = options * (1, 1, 0, 1)
         return np.vstack([options, level]), np.append(deviations, deviations + 0.05)
 
+    def _wanted_turn_mps2(self) -> float:
+        assert self._last
+        _, motion, (east_m, north_m, _, radius_m) = self._last
+        speed_mps, course_rad = cmath.polar(motion.velocity_mps)
+        if speed_mps <= 1:
+            return 0.0
+        rate = orbit_turn_rate(motion.position_m - complex(east_m, north_m), course_rad, speed_mps, radius_m)
+        return limited(rate * speed_mps, self._model.acceleration_mps2).real
+
     def _follow(self, pose: Pose, motion: Motion) -> None:
         """Run the model on the last command, to know a fixed-wing's bank and to notice disobedience."""
         step_s = (pose.stamp_ns - self._last[0]) * 1e-9 if self._last else 0.0
         if not (self._last and pose.airborne and step_s < 1):
             self._turning_mps2, self._unexplained = 0.0, 0j
             return
-        (_, before, (east, north, _, radius_m)), model = self._last, self._model
+        (_, before, (east, north, _, _)), model = self._last, self._model
         response = -math.expm1(-step_s / model.lag_s)
-        speed_mps, course_rad = cmath.polar(before.velocity_mps)
-        if model.fixed_wing and speed_mps > 1:
-            rate = orbit_turn_rate(before.position_m - complex(east, north), course_rad, speed_mps, radius_m)
-            self._turning_mps2 += (
-                limited(rate * speed_mps, model.acceleration_mps2).real - self._turning_mps2
-            ) * response
+        if model.fixed_wing and abs(before.velocity_mps) > 1:
+            self._turning_mps2 += (self._wanted_turn_mps2() - self._turning_mps2) * response
             turned = cmath.phase(
                 (motion.velocity_mps - motion.wind_mps) / (before.velocity_mps - before.wind_mps or 1)
             )

@@ -1,7 +1,7 @@
 """How each kind of autopilot is set up, launched, guided and landed.
 
 Every guidance message is ignored outside the guided mode, so none can take the aircraft from its pilot. And
-each is safe as the last one ever sent: a velocity that times out, or a circle.
+each is safe as the last one ever sent: a velocity or a bank that times out, or a circle.
 """
 
 import cmath
@@ -20,7 +20,11 @@ from uav_links.autopilot.vehicle import SILENCE_NS, Vehicle
 from uav_links.autopilot.wire import DEGREES_E7, LONG_AGO_NS, RefusalError, Steps, Wire, mavlink
 
 FAILSAFE_S = 30.0  # without a command, or without this computer; then the autopilot returns
-VELOCITY_ONLY, PATH = 3527, 3072  # type masks; the second has position, velocity and acceleration
+ROLL_ONLY, VELOCITY_ONLY, PATH = (
+    254,
+    3527,
+    3072,
+)  # type masks; the last has position, velocity and acceleration
 LIFT_OFF_M, TOUCHDOWN_M = 3.0, 8.0  # below these, a multirotor's autopilot flies it
 FENCE_CEILING_AND_POLYGONS, SERVO_MOUNT = 5, 1
 # ArduPilot's new names, and the factors to their new units.
@@ -224,7 +228,10 @@ class ArduCopter(ArduPilot):
 
 
 class ArduPlane(ArduPilot):
-    """It is guided only by DO_REPOSITION. A commanded heading would be held without end."""
+    """It gets a circle, and a bank that lapses after 3 s. A commanded heading would be held without end.
+
+    By itself it would head for a circle's centre, where the safety filter expects it to take the tangent.
+    """
 
     name, fixed_wing = "ArduPlane", True
     mode_names: ClassVar = {
@@ -254,6 +261,8 @@ class ArduPlane(ArduPilot):
             wire.start("airspeed", self._set_airspeed(airspeed_mps))
         if command is None:
             return
+        roll = math.cos(command.bank_rad / 2), -math.sin(command.bank_rad / 2), 0.0, 0.0
+        wire.send(mavlink.MAVLink_set_attitude_target_message(0, *wire.target, ROLL_ONLY, roll, 0, 0, 0, 0))
         amsl_m = max(self._circle_height_m(command), self._vehicle.amsl_m - self.STEP_DOWN_M)
         circle = (*command.centre_m[:2].tolist(), amsl_m, command.radius_m)
         if wire.now_ns - self._sent[0] < self.REFRESH_NS and math.dist(circle, self._sent[1]) < 0.5:

@@ -95,9 +95,8 @@ class Autopilot(Component[AutopilotParams]):
 
     @on(topics.COMMAND)
     def on_command(self, command: FlightCommand, now_ns: int) -> None:
-        numbers = (
-            command.velocity_mps.sum() + command.centre_m.sum() + command.radius_m + command.airspeed_mps
-        )
+        numbers = sum(command.velocity_mps.tolist() + command.centre_m.tolist())
+        numbers += command.radius_m + command.airspeed_mps + command.bank_rad
         if not math.isfinite(numbers) or (self.params.airframe.fixed_wing and not command.radius_m):
             raise MessageError("a command needs finite numbers, and a radius for a fixed-wing")
         self._set_time(now_ns)
@@ -259,12 +258,14 @@ class Autopilot(Component[AutopilotParams]):
         if vehicle.armed:
             ours = helm.refusal or self._flavour.trouble
             return ours or self._identity_trouble() or self._equipment_trouble()
-        if trouble := self._launch_trouble() or (is_under_way and helm.refusal):
+        if not is_under_way:
+            return self._launch_trouble()
+        if helm.stage == Stage.GROUNDED and self._flown_boot == vehicle.boots:
+            return ""  # it is back
+        is_waiting = helm.stage in (Stage.GROUNDED, Stage.OVERRIDDEN)
+        if trouble := self._launch_trouble() or helm.refusal:
             return trouble
-        is_waiting = helm.stage == Stage.OVERRIDDEN or (
-            helm.stage == Stage.GROUNDED and self._flown_boot != vehicle.boots
-        )
-        return "it stays on the ground until you send enable." if is_waiting and is_under_way else ""
+        return "it stays on the ground until you send enable." if is_waiting else ""
 
     def _report(self) -> None:
         now_ns, vehicle, flavour, mission = (
