@@ -202,6 +202,7 @@ def measure(bed, minutes, groups):
     flying.wait()
     written = sum(path.stat().st_size for path in bed.folder.glob("covey/uav1/logs/*"))
     print(f"Logs: {written / 1e6 / (minutes + WARM_UP_S / 60) * 60:.0f} MB an hour")
+    print(f"On the wire: at most {bed.worst_bytes_per_s(1):.0f} bytes a second")
     report_times(bed.folder, since_ns)
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import time
+from collections import Counter
 from contextlib import suppress
 from ipaddress import IPv4Address
 
@@ -101,7 +102,12 @@ def test_three_aircraft_finish_through_loss_a_partition_and_killed_processes(bed
     bed.ask("end")
 
     for machine, sent in bed.sent.items():
-        print(machine, bed.worst_bytes_per_s(machine))
+        mean = sum(len(packet) for _, packet in sent) / (sent[-1][0] - sent[0][0])
+        print(
+            f"Machine {machine}: {mean:.0f} bytes a second, and at most {bed.worst_bytes_per_s(machine):.0f}"
+        )
+        print(Counter(str(IPv4Address(packet[16:20])) for _, packet in sent))
+    for machine, sent in bed.sent.items():
         assert 100 < bed.worst_bytes_per_s(machine) <= 900
         # Nothing but the group's packets and IGMP: no DDS, and nothing sent to each peer in turn.
         assert {str(IPv4Address(packet[16:20])) for _, packet in sent} == {"239.255.67.86", "224.0.0.22"}

@@ -45,7 +45,9 @@ def test_every_input_of_an_aircraft_has_a_source():
         topics.TOLD_REPORT,
         topics.TOLD_RULINGS,
         topics.ORDERED_CONTROLS,
+        topics.ORDERED_SITE,
         topics.PICTURE,
+        topics.AUTOPILOT_STATUS,  # only `covey fly` has an autopilot
     }
 
 

@@ -29,7 +29,7 @@ class Carrier:
 
     def keep_up(self) -> None:
         """Call this about once a second."""
-        if self._session and self._session.info.peers_zid():
+        if self._session and self._session.info.transports():
             self._patient_until_s = 0.0
         elif time.monotonic() >= self._patient_until_s:
             self.close()

@@ -21,16 +21,21 @@ def doctor(
 
     with_our_libraries()
 
-    from covey.field.examination import examine
-    from covey.field.fleet import read_real_fleet
-    from covey.field.memory import usual_state
-
     if aircraft and not fleet:
         raise InputError("--aircraft needs the fleet's file. Name that first.")
+
+    from covey.field.compiling import in_little_memory, load_kernels
+
+    with in_little_memory():
+        from covey.field.examination import examine
+        from covey.field.fleet import read_real_fleet
+        from covey.field.memory import usual_state
+        from covey.scenario.schema import Scenario
+
+        real = read_real_fleet(fleet) if fleet else None
+        load_kernels(real.scenario if real else Scenario())
     failed = []
-    for name, (good, text) in examine(
-        read_real_fleet(fleet) if fleet else None, aircraft or 0, state or usual_state()
-    ):
+    for name, (good, text) in examine(real, aircraft or 0, state or usual_state()):
         print(f"{MARKS[good]:5}{name:10}{text}", flush=True)
         failed += [name] * (good is False)
     if failed:

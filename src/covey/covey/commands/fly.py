@@ -24,13 +24,19 @@ def fly(
     require_ros("covey fly")
     with_our_libraries()
     gc.disable()  # loading makes little garbage, and the overseer turns it on again
+    from covey.field.compiling import in_little_memory, load_kernels
+
+    with in_little_memory():
+        from covey.field.fleet import read_real_fleet
+
+        real = read_real_fleet(fleet)
+        real.computer(aircraft)
+        real.key()
+        load_kernels(real.scenario)
 
     from covey.field.aircraft import Aircraft
-    from covey.field.fleet import read_real_fleet
     from covey.field.memory import Memory, usual_state
     from covey.field.overseer import Overseer
 
-    real = read_real_fleet(fleet)
-    real.computer(aircraft)
     memory = Memory(state or usual_state(), aircraft)
     raise typer.Exit(Overseer(f"Aircraft {aircraft}", lambda: Aircraft(real, aircraft, memory)).run())

@@ -58,8 +58,8 @@ def write_fleet(fleet: RealFleet, out: Path) -> None:
     named += [(settings["fleet"]["detector"], key) for key in fleet.detector_files]
     for number, (group, key) in enumerate(named, 1):
         path = fleet.file(group[key])
-        group[key] = shutil.copy(path, out / f"{number}-{path.name}").name
-    settings["field"]["key_file"] = shutil.copy(fleet.key_file, out / "fleet.key").name
+        group[key] = Path(shutil.copy(path, out / f"{number}-{path.name}")).name
+    settings["field"]["key_file"] = Path(shutil.copy(fleet.key_file, out / "fleet.key")).name
     (out / "fleet.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), "utf-8")
 
 

@@ -13,7 +13,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
@@ -21,7 +21,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 
-from covey.runners.supervisor import die_with_parent
+from covey.runners.supervisor import die_with_parent, private_network
 from uav_core.errors import RunError
 from uav_core.identity import GROUND_ID
 
@@ -51,6 +51,11 @@ class Testbed:
         self.folder, self._machines = folder, machines
         self._home = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
         self._spaces = {name: self._new_space() for name in (HUB, *machines)}
+        # Namespaces share the memory through which DDS could meet.
+        self._leases = ExitStack()
+        self._domains = {
+            each: self._leases.enter_context(private_network())["ROS_DOMAIN_ID"] for each in machines
+        }
         self._started: list[subprocess.Popen[bytes]] = []
         self.sent = defaultdict[int, list[tuple[float, bytes]]](list)  # each machine's IP packets, with times
         self.run(HUB, "ip link add air up type bridge mcast_snooping 0")
@@ -71,6 +76,7 @@ class Testbed:
         for each in self._started:
             each.wait(120)
         self._sniffer.close()
+        self._leases.close()
         for space in (self._home, *self._spaces.values()):
             os.close(space)
 
@@ -91,9 +97,8 @@ class Testbed:
         self, machine: int, name: str, *arguments: object, **environment: str
     ) -> subprocess.Popen[bytes]:
         """Python, with these arguments. What it prints is added to a file of that name."""
-        # Namespaces share the memory through which DDS would otherwise meet.
         own = {
-            "ROS_DOMAIN_ID": str(1 + list(self._machines).index(machine)),
+            "ROS_DOMAIN_ID": self._domains[machine],
             "XDG_STATE_HOME": str(self.folder),
             "PYTHONDONTWRITEBYTECODE": "",  # as in an install
         }

@@ -17,7 +17,7 @@ from covey.runners.processes import (
     machine_processes,
     simulation_processes,
 )
-from covey.runners.supervisor import WORLD_EXIT_S
+from covey.runners.supervisor import NODE_EXIT_S, WORLD_EXIT_S
 from covey.scenario.loading import load_plan
 
 
@@ -26,7 +26,7 @@ def machine_description(default_namespace: str, processes: Sequence[str]) -> Lau
         given = context.launch_configurations
         stepped = given["use_sim_time"] == "true"
         planned = machine_processes(given["namespace"], processes, given["params_file"], stepped)
-        return [_action(p, additional_env=LIBRARIES) for p in planned]
+        return [_action(p, additional_env=LIBRARIES, sigterm_timeout=str(NODE_EXIT_S)) for p in planned]
 
     return LaunchDescription([
         DeclareLaunchArgument("namespace", default_value=default_namespace, description="Of all its nodes."),

@@ -15,7 +15,7 @@ from covey.runners.processes import LIBRARIES, SIMULATION_ENVIRONMENT, Process
 from uav_core.errors import InputError, RunError
 
 DOMAINS = range(101, 50, -1)  # the highest that are safe on Linux, where real robots rarely are
-WORLD_EXIT_S, NODE_EXIT_S = 120.0, 10.0
+WORLD_EXIT_S, NODE_EXIT_S = 120.0, 30.0
 PR_SET_PDEATHSIG = 1
 
 

@@ -132,6 +132,11 @@ export function reportsPanel() {
 
 export function debriefPanel() {
   const { phase } = state.session, finds = state.finds ?? [];
+  if (phase === "regaining" && state.session.is_real) {
+    const giveUp = () => confirm("Are all aircraft down? This console cannot regain the mission afterwards.") && tell("end");
+    return [h("p.box", {}, "No aircraft has told its mission yet. A fleet that was switched off never will."),
+      button("End the mission", giveUp, { className: "big", disabled: !state.session.may_command })];
+  }
   if (!["launched", "ended", "replay"].includes(phase)) return h("p.box", {}, "Nothing has been flown yet.");
   return [
     h("div.figures", {}, figure(state.search ? `${state.search.unsearched_ha} ha` : "–", "not searched"),
