@@ -244,7 +244,7 @@ def end(station: Station) -> None:
         if fleet := picture.latest(topics.FLEET):
             is_heard = picture.now_ns - fleet.stamp_ns < 60 * 10**9
             flying = fleet.aircraft[is_heard & ~np.isin(fleet.mode, ON_GROUND)].tolist()
-        if not station.uplink or station.phase == "regaining":
+        if not station.uplink or (station.phase == "regaining" and not station.real):
             raise InputError("No fleet is being heard.")
         if flying:
             raise InputError(f"Aircraft {', '.join(map(str, flying))} must land first.")
@@ -254,6 +254,8 @@ def end(station: Station) -> None:
 @operation
 def speed(station: Station, times: Annotated[float, Field(ge=0, le=1000)] | Literal["fastest"]) -> None:
     """Set the simulation's speed. 0 pauses it."""
+    if station.real:
+        raise InputError("A real fleet cannot be hurried or paused.")
     if not station.uplink:
         raise InputError("No fleet is running.")
     station.uplink.send("speed", math.inf if times == "fastest" else times)
