@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element
 from covey_sim.gazebo.bridge.protocol import Vector
 from covey_sim.gazebo.sdf import element
 
-UNSEEN = ("GzSceneManager", "InteractiveViewControl", "EntityContextMenuPlugin")
+UNSEEN = ("GzSceneManager", "InteractiveViewControl", "CameraTracking", "EntityContextMenuPlugin")
 
 
-def window_on(aircraft: str, place_m: Vector, lens: str) -> Element:
-    """The scene from behind an aircraft that starts at a place, its frames, and a list of the models."""
+def window_on(place_m: Vector, lens: str) -> Element:
+    """The scene from just south of a place, a camera's frames, and a list of the models."""
     east_m, north_m, up_m = place_m
     scene = _panel(
         "MinimalScene", "docked", element("camera_clip", near=0.5, far=20_000), engine="ogre2", scene="scene",
@@ -20,7 +20,6 @@ def window_on(aircraft: str, place_m: Vector, lens: str) -> Element:
         "gui",
         scene,
         *(_panel(name, "floating") for name in UNSEEN),
-        _panel("CameraTracking", "floating", follow_target=aircraft, follow_offset=(-4, 0, 1.5)),
         _panel("ImageDisplay", "docked", topic=f"/{lens}/image", topic_picker="true"),
         _panel("EntityTree", "docked"),
     )

@@ -73,9 +73,7 @@ class GazeboWorld(World):
         ]
         wind_mps = vector_of(Air(setup.wind, STEP_S, stream(setup.seed, "wind")).mean_mps)
         lenses = [lens for head in self._heads.values() for lens in head.lenses]
-        layout = (
-            window_on(_name(setup.aircraft[0]), vector_of(setup.homes_m[0]), lenses[0]) if window else None
-        )
+        layout = window_on(vector_of(setup.homes_m[0]), lenses[0]) if window else None
         write_world(file := folder / "world.sdf", setup.origin, wind_mps, models, layout)
         self._server = Server(prefix, Opening(str(file), STEP_S, homes, lenses, wing, wind_mps))
         self._states = self._server.wait_until_ready().states

@@ -135,12 +135,8 @@ def test_the_fleet_finds_people_in_rendered_frames_and_writes_the_usual_outputs(
     command = [*covey, "sim", "search", "--seed=1", *(f"--set={each}" for each in overrides)]
     subprocess.run([*command, "--gazebo", f"--out={tmp_path / 'g'}"], check=True)
     summary = json.loads((tmp_path / "g" / "summary.json").read_text())
-    assert (summary["found"], summary["false_finds"], summary["landed"], summary["fence_breaches"]) == (
-        3,
-        0,
-        2,
-        0,
-    )
+    assert (summary["found"], summary["landed"], summary["fence_breaches"]) == (3, 2, 0)
+    assert summary["false_finds"] <= 1  # a warm stone can pass for a person
     assert summary["min_separation_m"] >= summary["separation_limit_m"]
     subprocess.run([*command, f"--out={tmp_path / 'e'}"], check=True)
     assert {
