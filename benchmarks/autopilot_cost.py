@@ -43,12 +43,12 @@ def measure(kind: str, scenario: str) -> str:
         heard, began_ns = stand_in.take(), time.thread_time_ns()
         machine.deliver(topics.MAVLINK_IN, Packets.of([heard]), now_ns)
         if step % 2:
-            how = np.array([0.0, 0.0, 0.5]), place_m, 120.0, True, False
+            how = np.array([0.0, 0.0, 0.5]), place_m, 120.0, True, False, 0.0, 0.0, 0.4
             machine.deliver(topics.COMMAND, FlightCommand(now_ns, now_ns + to_ns(1), *how), now_ns)
             machine.deliver(topics.GIMBAL_COMMAND, GimbalCommand(now_ns, True, -place_m, 0.0, 0.0), now_ns)
         machine.tick(now_ns)
         spent.update(cpu_ns=time.thread_time_ns() - began_ns, down=len(heard), up=len(sent))
-    assert stand_in.is_flying
+    assert stand_in.is_flying and stand_in.mode != stand_in.returning
     cpu, down, up = (spent[name] / MEASURED_S for name in ("cpu_ns", "down", "up"))
     return f"{kind}: {cpu / 1e7:.2f}% of a core, {down:.0f} bytes/s from the autopilot and {up:.0f} to it"
 

@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,6 +31,7 @@ from uav_links.autopilot.fence import vertices_of
 from uav_links.autopilot.gimbal import NADIR, from_level, reported_angles
 from uav_links.autopilot.node import Autopilot, AutopilotParams
 from uav_links.autopilot.port import open_port
+from uav_links.autopilot.settings import AutopilotSettings
 from uav_links.autopilot.wire import Framer, mavlink
 
 EPOCH_NS = 1_400_000_000 * 10**9
@@ -84,7 +86,7 @@ class Bench:
             for data in self._on_the_way.pop((self._steps, "down"), ()):
                 self.deliver(topics.MAVLINK_IN, Packets.of([data]))
             if self.velocity_mps is not None:
-                how = self.velocity_mps, np.array([0.0, 0.0, 50.0]), 120.0, True, False
+                how = self.velocity_mps, np.array([0.0, 0.0, 50.0]), 120.0, True, False, 0.0, 0.0, 0.4
                 self.deliver(topics.COMMAND, FlightCommand(self.now_ns, self.now_ns + 10**9, *how))
             for machine in self.machines.values():
                 machine.tick(self.now_ns)
@@ -228,7 +230,7 @@ def test_a_position_that_the_autopilot_does_not_vouch_for_is_no_fix(bench):
 def test_it_launches_through_a_link_that_corrupts_and_delays(bench, kind):
     rig = bench(kind=kind)
     rig.loss, rig.delay_steps = 0.2, 2
-    rig.launch().run(60)
+    rig.launch(fence_m=1000 * np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]])).run(60)
     assert (rig.status.trouble, rig.status.stage, rig.autopilot.fence_is_on) == ("", Stage.GUIDING, True)
 
 
@@ -418,3 +420,10 @@ def test_the_stand_in_runs_as_a_program_and_the_component_hears_it_through_a_por
             time.sleep(0.01)
         process.terminate()
     assert fixes[0] == pytest.approx(54.46)
+
+
+def test_the_manual_lists_every_setting_with_its_default_and_meaning():
+    page = (Path(__file__).parents[2] / "docs" / "autopilots.md").read_text()
+    for name, field in AutopilotSettings.model_fields.items():
+        default = str(field.default).lower().removesuffix(".0")
+        assert f"| `{name}` | {default} | {field.description} |" in page
