@@ -7,10 +7,12 @@ import typer
 
 from covey.commands import (
     bench,
+    bounds,
     bundle,
     console,
     detect,
     doctor,
+    experiment,
     export,
     fly,
     locate,
@@ -44,10 +46,12 @@ app.command()(export.export)
 app.command()(detect.detect)
 app.command()(locate.locate)
 app.command()(recognise.recognise)
+app.command()(bounds.bounds)
 app.command()(tracking.track)
 app.command()(scoring.score)
 app.command()(tour.tour)
 app.command()(route.route)
+app.command()(experiment.experiment)
 app.command()(bench.bench)
 
 

@@ -2,16 +2,19 @@
 
 So a packet is sent once, whoever hears it. Zenoh never revives a multicast link on which a send has failed,
 so a session with no peers is closed and opened again.
+
+Each session subscribes to a key of its own, and packets are put to all keys. In Zenoh 1.10, peers that share
+a key repeat each other's subscription without end (eclipse-zenoh/zenoh pull request 2802).
 """
 
 import json
+import secrets
 import time
 from collections.abc import Callable
 from typing import Any
 
 import zenoh
 
-KEY = "c"  # it goes in every packet
 JOIN_MS = 2000  # how often a session announces itself. Until it has, others ignore it.
 LEASE_MS = 1_800_000  # so that peers are still known when a partition ends
 LONELY_S = 3 * JOIN_MS / 1000
@@ -39,7 +42,7 @@ class Carrier:
         """It never waits. What cannot go now is lost, as on the air."""
         if self._session:
             self._session.put(
-                KEY,
+                "*",
                 packet,
                 congestion_control=zenoh.CongestionControl.DROP,
                 express=True,
@@ -67,5 +70,7 @@ class Carrier:
         except zenoh.ZError:
             self.trouble = f"The radio cannot use {self._interface}. Bring it up, with an IPv4 address."
             return
-        self._session.declare_subscriber(KEY, lambda sample: self._hear(sample.payload.to_bytes()))
+        self._session.declare_subscriber(
+            secrets.token_hex(4), lambda sample: self._hear(sample.payload.to_bytes())
+        )
         self._patient_until_s, self.trouble = time.monotonic() + LONELY_S, ""
