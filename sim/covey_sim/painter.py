@@ -24,7 +24,7 @@ FURTHEST_M, PIECE_M = 5000.0, 10.0
 THERMAL_GROUND, THERMAL_CONTRAST = 90.0, 100.0  # grey levels
 GRASS = np.array([60.0, 110.0, 90.0])  # blue, green, red
 # By spectrum and kind.
-STRIP_COLOURS = {
+STRIP_COLOURS: dict[str, dict[str, tuple[int, ...]]] = {
     "thermal": {"road": (112,), "runway": (112,), "canal": (66,)},
     "colour": {"road": (112, 112, 116), "runway": (130, 135, 135), "canal": (105, 88, 58)},
 }

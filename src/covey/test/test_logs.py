@@ -6,10 +6,12 @@ import re
 import shutil
 import subprocess
 from itertools import groupby
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import rasterio
+from mcap.records import Schema
 from playwright.sync_api import expect
 from rasterio.warp import transform
 from rosbags.highlevel import AnyReader
@@ -17,7 +19,7 @@ from scipy.spatial import KDTree
 
 from covey.console.playback import Playback
 from covey.results import flight_log
-from covey.results.log_reading import LogReader
+from covey.results.log_reading import Entry, LogReader
 from covey.results.outcome import read_outcome
 from covey.runners.lockstep import run_lockstep
 from covey.runners.rerun import rerun_log
@@ -221,3 +223,12 @@ def test_a_replay_has_a_time_slider_and_commands_nothing(run, start_console, pag
     page.get_by_role("button", name="Debrief").click()
     assert NAME in page.inner_text("#panel") and page.locator("img").count() == 0
     assert page.request.post(f"{url}api/judge", data={"find": "1-0-1", "verdict": "rejected"}).status == 403
+
+
+def test_a_message_that_was_logged_before_a_field_was_added_takes_that_fields_default():
+    name, text = "uav_interfaces/msg/Detections", "int64 stamp_ns\nfloat64[] pixels\n"
+    older = SimpleNamespace(stamp_ns=5, pixels=np.array([1.0, 2.0]))
+    data = bytes(flight_log.store_of(name, text).serialize_cdr(older, name))
+    schema = Schema(id=1, name=name, encoding="ros2msg", data=text.encode())
+    read = Entry("uav1", "detections", 0, schema, data).read(topics.DETECTIONS)
+    assert (read.stamp_ns, read.pixels.tolist(), read.class_likelihood.shape) == (5, [[1, 2]], (0, 6))

@@ -6,7 +6,7 @@ from dataclasses import MISSING, fields
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from mcap.exceptions import McapError
 from mcap.records import Channel, Message, Metadata, Schema
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
         name = self.schema.name
         try:
             logged = store_of(name, self.schema.data.decode()).deserialize_cdr(self.data, name)
-            return unflatten(topic.type, SimpleNamespace(**_defaults(topic.type) | vars(logged)))
+            return unflatten(topic.type, SimpleNamespace(**_defaults(cast(type, topic.type)) | vars(logged)))
         except (TypesysError, AttributeError, LookupError, ValueError, struct.error) as error:
             raise InputError(f"the log's {self.topic} messages are not this version's ({error}).") from None
 

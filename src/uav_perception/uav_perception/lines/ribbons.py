@@ -16,11 +16,12 @@ from uav_core.kernels import kernel
 ALONG_M, ACROSS_M = 2.0, 1.0  # between a strip's samples
 WIDTHS = np.array([3, 5, 7, 9, 13, 17, 23, 31, 45])  # in samples
 LEAST_ROWS = 12
-LEAST_TEXTURE = 1.0  # grey levels
+LEAST_TEXTURE = 9.0  # grey levels: neighbouring fields differ by about this
 BEND_COST = 0.08  # of a step aside, in units of a full-strength row
 RUN_ROWS = 7  # a ribbon keeps its colour for at least this long
 LEAST_STRENGTH, CLEAR_SHARE = 0.2, 0.55  # where it is clear; the second is of its greatest strength
 LEAST_CLEAR, LEAST_STEADY = 0.6, 0.75  # shares of its rows
+LEAST_LIKELY = 0.3
 SURE_LEAD = 1.3  # over the next best path
 
 
@@ -44,7 +45,7 @@ def find_ribbon(strip: Array, seen: Array, likely: Array) -> Ribbon | None:
     strength, width = _strengths(levels, squares, seen, WIDTHS, max(float(np.median(steps)), LEAST_TEXTURE))
     score, rows = strength * likely, np.arange(len(seen))
     path = _best_path(score)
-    found, in_view = strength[rows, path], width[rows, path] >= 0
+    found, in_view = strength[rows, path] * (likely[rows, path] > LEAST_LIKELY), width[rows, path] >= 0
     clear = np.flatnonzero(found > max(CLEAR_SHARE * found.max(), LEAST_STRENGTH))
     if len(clear) < max(LEAST_ROWS, LEAST_CLEAR * in_view.sum()):
         return None

@@ -120,5 +120,5 @@ class Viewing:
         return scene
 
     def _showing(self, row: Array) -> Chip:
-        whole = 0, 0, *self._chip.photons.shape
+        whole = 0, 0, len(self._chip.photons), len(self._chip.photons)
         return self._chip._replace(photons=expected(self._chip, self._library, row[None], whole)[0])

@@ -83,7 +83,7 @@ class Sampler:
         self._scene, self._energy = scene, energy(chip, library, scene)
         self._anywhere = Proposal(chip, library, sites)
         self._at_site = [Proposal(chip, library, [site]) for site in sites] or [self._anywhere]
-        self._sites_m = np.array([site[0].row[X : Y + 1] for site in sites] or [[0.0, 0.0]])
+        self._sites_m = np.array([site[0].row[X : Y + 1] for site in sites] or [np.zeros(2)])
 
     def run(self, steps: int, moves: Sequence[str] = MOVES) -> Iterator[Array]:
         by_name = {

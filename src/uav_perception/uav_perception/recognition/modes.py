@@ -166,7 +166,7 @@ class Search:
         least = LEAST_MATCH if row is None else 0.5 * max((gain for gain, _ in matches), default=0.0)
         starts = [each for gain, each in matches if gain > least][: FINALISTS + 1]
         modes = _distinct(
-            [self._settled(chip, rest, each, STEPS) for each in starts + [row] * (row is not None)]
+            [self._settled(chip, rest, each, STEPS) for each in (starts if row is None else [*starts, row])]
         )
         near = [each for each in modes[:FINALISTS] if each.cost < modes[0].cost + 4 * RIVAL_ENERGY]
         return _distinct(modes + [self._settled(chip, rest, each.row + HALF_TURN, STEPS) for each in near])

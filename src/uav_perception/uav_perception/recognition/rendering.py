@@ -80,7 +80,7 @@ def paint(library: Library, matrix: Array, camera_m: Array, scene: Array, box: B
             storey = library.storey[shape, block]
             keys[block] = 1e6 * storey - max(rear - ahead, ahead - front) if storey >= 0 else np.inf
         while keys.min() < np.inf:
-            block = keys.argmin()
+            block = int(keys.argmin())
             keys[block] = np.inf
             left, top, right, bottom = 1e6, 1e6, -1e6, -1e6
             for i in range(8):

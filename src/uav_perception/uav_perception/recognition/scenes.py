@@ -61,4 +61,4 @@ def recognise(
 
 def mean_images(chip: Chip, scene: Array, shapes: Sequence[Shape] = SHAPES) -> Array:
     """The photons that a scene would give on average and, if the chip has a range image, its depths."""
-    return expected(chip, library_of(tuple(shapes)), scene, (0, 0, *chip.photons.shape[::-1]))
+    return expected(chip, library_of(tuple(shapes)), scene, (0, 0, chip.photons.shape[1], len(chip.photons)))

@@ -1,0 +1,1 @@
+"""Many paired runs of a scenario: what to run, running it, and what came of it."""

@@ -1,0 +1,50 @@
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from uav_core import topics
+from uav_core.errors import MessageError
+from uav_core.messages import Attention, Detections
+from uav_core.messages.sensing import CLASSES
+from uav_perception.detectors.classes import class_likelihood
+from uav_perception.geolocator import Geolocator, GeolocatorParams
+from uav_perception.settings import VisionParams, VisionSettings
+from uav_perception.vision import Vision
+
+
+def test_a_models_names_become_coveys_classes_and_an_unknown_one_says_nothing():
+    rows = class_likelihood(np.array(["Sheep", "toaster", "bus"]))
+    assert [CLASSES[column] for column in rows[[0, 2]].argmax(axis=1)] == ["animal", "truck"]
+    assert np.ptp(rows[1]) == 0
+    assert rows.min() > 0
+    assert class_likelihood(np.array(["", "toaster"])).shape == (0, 6)
+
+
+def test_classes_stay_with_their_detections_when_a_flat_ray_is_dropped(drive, make_pose, level_ground):
+    geolocator, pose = Geolocator(GeolocatorParams()), make_pose(1, (0, 0, 50), look=(np.radians(25), 0))
+    frame = Detections(pose.stamp_ns, np.array([[320.0, 0], [320, 400]]), np.eye(6)[:2] + 0.1)
+    said = drive(
+        geolocator, 1, (topics.TERRAIN, level_ground), (topics.POSE, pose), (topics.DETECTIONS, frame)
+    )
+    assert_allclose(said[topics.SCAN].class_likelihood, frame.class_likelihood[1:])
+    with pytest.raises(MessageError, match="a row for each pixel"):
+        drive(geolocator, 1, (topics.DETECTIONS, Detections(0, frame.pixels, np.ones((1, 6)))))
+
+
+def test_a_faint_spot_is_reported_only_inside_a_window_of_attention(drive, make_pose, level_ground):
+    vision = Vision(VisionParams(vision=VisionSettings(recognitions_per_s=0, follow_lines=False)))
+    drive(vision, 1, (topics.TERRAIN, level_ground), (topics.POSE, make_pose(1, (0, 0, 100))))
+
+    def look(warmth):
+        frame = np.full((512, 640), 80, np.uint8)
+        cv2.ellipse(frame, (320, 256), (3, 7), 0, 0, 360, 80 + warmth, -1)
+        vision.look(frame, 10**9)
+        return dict(vision.take_outbox())[topics.DETECTIONS]
+
+    too_faint = next(warmth for warmth in range(100, 0, -1) if not len(look(warmth).pixels))
+    for place_m, rows in (((0, 0), [0]), ((15, 0), [])):
+        window = Attention(10**9, np.array([[*place_m, 0.0, 0.0]]), np.array([5.0]))
+        drive(vision, 1, (topics.ATTENTION, window))
+        assert look(too_faint).faint.tolist() == rows
+        assert len(look(too_faint).pixels) == len(rows)
