@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import time
-from collections import Counter
 from contextlib import suppress
 from ipaddress import IPv4Address
 
@@ -106,14 +105,16 @@ def test_three_aircraft_finish_through_loss_a_partition_and_killed_processes(bed
         print(
             f"Machine {machine}: {mean:.0f} bytes a second, and at most {bed.worst_bytes_per_s(machine):.0f}"
         )
-        print(Counter(str(IPv4Address(packet[16:20])) for _, packet in sent))
     for machine, sent in bed.sent.items():
         assert 100 < bed.worst_bytes_per_s(machine) <= 900
         # Nothing but the group's packets and IGMP: no DDS, and nothing sent to each peer in turn.
         assert {str(IPv4Address(packet[16:20])) for _, packet in sent} == {"239.255.67.86", "224.0.0.22"}
     assert "The flight process stopped" in bed.said("uav7") and "Traceback" not in bed.said("uav7")
-    outcome = read_outcome(tmp_path / "runs/field/run-1/flight.mcap")
-    assert outcome.is_whole and {name for name, _ in outcome.flights} == {"uav2", "uav7", "uav42"}
+    before, after = (
+        read_outcome(tmp_path / f"runs/field/run-1/{name}.mcap") for name in ("earlier-1", "flight")
+    )
+    assert after.is_whole and after.mission.id == before.mission.id
+    assert {name for name, _ in before.flights + after.flights} == {"uav2", "uav7", "uav42"}
     # The second boot took the site, and the third followed the kill.
     commanded = [
         path.name[:5]
