@@ -16,7 +16,7 @@ OVERRIDES = {
     "search": ["fleet.count=3"],
     "patrol": [],
     "formation": [],
-    "harbour": ["duration_s=300"],
+    "harbour": ["duration_s=240"],
 }
 COLUMNS = {
     "Found": "{found} of {objects}",
