@@ -157,11 +157,11 @@ def report_times(folder, since_ns):
     print(f"Detection to gimbal command: {spread(done_s[np.searchsorted(began_s, seen_s)] - seen_s)}")
 
 
-def measure(bed, minutes, groups):
+def measure(bed, minutes, groups, python):
     def start():
         began_s = time.monotonic()
         told = bed.said("uav1").count("is ready")
-        started = bed.start(1, "uav1", "-m", "covey", "fly", "fleet.yaml", "--aircraft=1")
+        started = bed.start(1, "uav1", "-m", "covey", "fly", "fleet.yaml", "--aircraft=1", python=python)
         for group in groups:
             (group / "cgroup.procs").write_text(str(started.pid))
         while bed.said("uav1").count("is ready") == told:
@@ -210,6 +210,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=3.0, help="At least 1.")
     parser.add_argument("--quarter", action="store_true", help="Hold it to a quarter of a core and 512 MB.")
+    parser.add_argument("--python", default=sys.executable, help="An installed bundle's, for the aircraft.")
     parser.add_argument("--out", type=Path, help="A new folder, to keep the logs.")
     parser.add_argument("--detector", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -222,7 +223,7 @@ def main():
             (folder / name).write_text(json.dumps(content))
         groups = stack.enter_context(quarter_core()) if options.quarter else []
         stack.callback((bed := Testbed([0, 1], folder)).close)
-        return measure(bed, options.minutes, groups)
+        return measure(bed, options.minutes, groups, options.python)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Inspection:
             "fleet_file": self._of_all(
                 lambda each: each.fleet == self._fleet, "the same on all", "differs on {}. Copy it there."
             ),
-            "cameras": self._of_all(lambda each: each.has_frames, "all give frames", "no frames on {}"),
+            "cameras": self._of_all(lambda each: each.has_frames, "none is silent", "no frames on {}"),
         }
 
     def news(self, checks: dict[str, Cell]) -> Iterator[str]:

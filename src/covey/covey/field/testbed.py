@@ -94,7 +94,7 @@ class Testbed:
             subprocess.run(command.split(), input=given, text=True, check=True)
 
     def start(
-        self, machine: int, name: str, *arguments: object, **environment: str
+        self, machine: int, name: str, *arguments: object, python: str = sys.executable
     ) -> subprocess.Popen[bytes]:
         """Python, with these arguments. What it prints is added to a file of that name."""
         own = {
@@ -102,14 +102,17 @@ class Testbed:
             "XDG_STATE_HOME": str(self.folder),
             "PYTHONDONTWRITEBYTECODE": "",  # as in an install
         }
+        # Another Python must load its own ROS 2, and not ours.
+        ours = () if python == sys.executable else ("LD_LIBRARY_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE")
+        inherited = {name: value for name, value in os.environ.items() if name not in ours}
         with self.inside(machine), (self.folder / f"{name}.txt").open("a") as said:
             self._started.append(
                 subprocess.Popen(
-                    [sys.executable, *map(str, arguments)],
+                    [python, *map(str, arguments)],
                     stdout=said,
                     stderr=said,
                     cwd=self.folder,
-                    env=os.environ | own | environment,
+                    env=inherited | own,
                     preexec_fn=die_with_parent,
                 )
             )
