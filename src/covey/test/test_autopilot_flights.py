@@ -189,6 +189,7 @@ class Rig:
     def launch(self):
         self.stand_by()
         self.until(lambda: self.checks()["go"], 120)
+        self.run(3)  # an aircraft's first beacon says that it has yet to hear the others
         assert not any(each.armed for each in self.autopilots.values())
         assert self.call(topics.SUBMIT_MISSION, self.mission).accepted
         self.said[0, topics.ALERT].clear()
