@@ -42,6 +42,7 @@ from uav_core.messages import (
     Tracks,
     Unfound,
 )
+from uav_core.plugins import Plugins, load_plugin
 from uav_guidance.airspace import BELOW_GROUND_M, Spacing, homeward_s, is_over_home
 from uav_guidance.obstacles.quadtree import ObstacleMap
 from uav_guidance.paths import NoRouteError
@@ -57,6 +58,7 @@ EVENT_OF = {Action.HOLD: Event.HELD, Action.RETURN: Event.RECALLED, Action.LAND:
 class SwitchboardParams(Settings):
     identity: Identity = Identity()
     airframe: Airframe = Airframe()
+    plugins: Plugins = Plugins()
 
 
 class Switchboard(Component[SwitchboardParams]):
@@ -68,7 +70,8 @@ class Switchboard(Component[SwitchboardParams]):
     def __init__(self, params: SwitchboardParams) -> None:
         super().__init__(params)
         self._me, self._airframe, self.board = params.identity, params.airframe, Board(params.airframe)
-        self.dispatcher = Dispatcher(self._me, self._airframe, self.board)
+        rule = load_plugin("allocator", params.plugins.allocator)
+        self.dispatcher = Dispatcher(self._me, self._airframe, self.board, rule)
         self._obedience, self._roaming = Obedience(self._me), Roaming(self.board, self._airframe)
         self._obstacles, self._safety = ObstacleMap(), SafetyStatus(0, Response.NONE, 0)
         self._mode, self._cause = FlightMode.WAITING, "no mission yet"

@@ -31,6 +31,7 @@ from uav_core.messages import (
     Tracks,
     Unfound,
 )
+from uav_core.plugins import load_plugin
 from uav_geo.sight import Sight
 from uav_geo.terrain import Terrain
 
@@ -50,6 +51,9 @@ class SensorManager(Component[PointingParams]):
             to_ns(params.camera.period_s),
         )
         self._planner, self._gimbal = LookPlanner(params), GimbalWatch(params.camera)
+        make = load_plugin("pointing", params.plugins.pointing)
+        self._plugin = make(self._optics) if make else None
+        self._plugin_aim: tuple[Array, float] | None = None
         self._sight: Sight | None = None
         self._map: Unfound | None = None
         self._pose: Pose | None = None
@@ -111,7 +115,11 @@ class SensorManager(Component[PointingParams]):
             return
         planner, stuck = self._planner, self._gimbal.stuck
         self._note_find(tracks, now_ns)
-        if self.params.pointing.policy not in OBJECTIVES:
+        if self._plugin:
+            place_m, zoom = self._plugin(pose, tracks, self._map)
+            self._plugin_aim = sight.terrain.drape(np.array([place_m], float))[0], float(zoom)
+            reason = LookReason(now_ns, Reason.BASELINE, self._plugin_aim[0][:2], zoom, 0, 0.0, 0.0, 0.0, 0.0)
+        elif self.params.pointing.policy not in OBJECTIVES:
             reason = LookReason(now_ns, Reason.BASELINE, pose.position_m[:2], 1.0, 0, 0.0, 0.0, 0.0, 0.0)
         elif held := self._held_by_task(pose, sight):
             planner.plan, why = [], Reason.STUCK if stuck else Reason.TASK
@@ -137,7 +145,7 @@ class SensorManager(Component[PointingParams]):
 
     def _point(self, pose: Pose, sight: Sight, now_ns: int) -> None:
         pointing, last = self.params.pointing, self._command
-        if pointing.policy not in OBJECTIVES:
+        if pointing.policy not in OBJECTIVES and not self._plugin:
             swing = 2 * abs(2 * ((now_ns * 1e-9 / pointing.sweep_s - 0.25) % 1) - 1) - 1
             pan_rad = math.radians(pointing.sweep_deg) * swing * (pointing.policy == "sweep")
             command = GimbalCommand(now_ns, False, np.zeros(3), pan_rad, math.radians(pointing.tilt_deg))
@@ -146,7 +154,7 @@ class SensorManager(Component[PointingParams]):
                 (each[1:] for each in self._planner.plan if each.exposure_ns > now_ns + self._period_ns // 4),
                 None,
             )
-            if not (aim := self._held_by_task(pose, sight) or coming):
+            if not (aim := self._held_by_task(pose, sight) or coming or self._plugin_aim):
                 return
             command = GimbalCommand(now_ns, True, aim[0], 0.0, 0.0, aim[1])
         same = last and last.pan_rad == command.pan_rad and last.point_m.tolist() == command.point_m.tolist()

@@ -7,6 +7,7 @@ from pydantic import Field
 from uav_core.config import Settings
 from uav_core.equipment import Airframe, Camera, Navigation, ObjectKind
 from uav_core.identity import Identity
+from uav_core.plugins import Plugins
 
 
 class Pointing(Settings):
@@ -28,6 +29,7 @@ class PointingParams(Settings):
     camera: Camera = Camera()
     objects: ObjectKind = ObjectKind()
     navigation: Navigation = Navigation()
+    plugins: Plugins = Plugins()
 
 
 class ScoutParams(PointingParams):

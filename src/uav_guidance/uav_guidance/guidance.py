@@ -12,7 +12,8 @@ from uav_core.columns import pair
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import Airframe
-from uav_core.messages import Controller, Demand, Goal, Pose, SeenLine, Setpoint
+from uav_core.messages import Controller, Demand, FlightMode, Goal, Pose, SeenLine, Setpoint
+from uav_core.plugins import Plugins, load_plugin
 from uav_guidance.controllers import Controllers, Motion, limited
 from uav_guidance.course import Course
 
@@ -25,6 +26,7 @@ COURSE_SLEW_RADPS = 0.7  # takes a fixed-wing from level to full bank in about a
 
 class GuidanceParams(Settings):
     airframe: Airframe = Airframe()
+    plugins: Plugins = Plugins()
 
 
 def is_sound(goal: Goal) -> bool:
@@ -40,6 +42,8 @@ class Guidance(Component[GuidanceParams]):
     def __init__(self, params: GuidanceParams) -> None:
         super().__init__(params)
         self._airframe, self._controllers = params.airframe, Controllers(params.airframe)
+        make = load_plugin("controller", params.plugins.controller)
+        self._plugin = make(params.airframe) if make else None
         self._goal: Goal | None = None
         self._end_m = 0j
         self._course: Course | None = None
@@ -63,7 +67,11 @@ class Guidance(Component[GuidanceParams]):
         if goal is None or goal.controller == Controller.IDLE or now_ns - goal.stamp_ns > GOAL_MAX_AGE_NS:
             return
         if now_ns >= self._demanded_until_ns or goal.controller not in KEPT:
-            self._ask(goal, self._wanted_mps(goal, self._motion, now_ns), 0.0, now_ns)
+            wanted_mps = self._wanted_mps(goal, self._motion, now_ns)
+            if self._plugin and goal.mode == FlightMode.WORK:
+                wanted_mps = complex(*self._plugin(goal, pose, pair(wanted_mps)))
+            if cmath.isfinite(wanted_mps):
+                self._ask(goal, wanted_mps, 0.0, now_ns)
 
     @on(topics.SEEN_LINE)
     def on_seen_line(self, line: SeenLine, now_ns: int) -> None:
@@ -83,7 +91,12 @@ class Guidance(Component[GuidanceParams]):
     def _ask(self, goal: Goal, wanted_mps: complex, airspeed_mps: float, now_ns: int) -> None:
         self._asked_mps, self._asked_ns = self._slewed(wanted_mps, self._motion, now_ns), now_ns
         circling = goal.controller == Controller.ORBIT and not self._course
-        settled = self._airframe.fixed_wing and circling and abs(self._asked_mps - wanted_mps) < 1e-6
+        settled = (
+            self._airframe.fixed_wing
+            and circling
+            and not self._plugin
+            and abs(self._asked_mps - wanted_mps) < 1e-6
+        )
         setpoint = Setpoint(
             now_ns,
             goal.mode,

@@ -57,11 +57,12 @@ def from_options[T: "BaseModel"](model: type[T], **options: tuple[str, Any]) -> 
 def detector_settings(
     kind: str, size_px: float, threshold: float, classes: Path | None, only: str, tiles: bool
 ) -> "DetectorSettings":
+    from uav_core.plugins import is_plugin
     from uav_perception.detectors.choice import BUILT_IN, DetectorSettings
 
     settings = from_options(
         DetectorSettings,
-        kind=("--detector", kind),
+        **{"plugin" if is_plugin(kind) else "kind": ("--detector", kind)},
         size_px=("--size", size_px),
         threshold=("--threshold", threshold),
         classes=("--classes", str(classes or "")),

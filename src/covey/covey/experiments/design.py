@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import math
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import chdir
@@ -15,7 +16,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
-from covey.scenario.loading import Plan, load_plan
+from covey.scenario.loading import Plan, load_plan, plugins_of
 from uav_core.config import Settings, load_config
 from uav_core.errors import InputError
 
@@ -157,6 +158,9 @@ def _flattened(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 def _checksum(plan: Plan, made_with: dict[str, str]) -> str:
     digest = hashlib.sha256(json.dumps([plan.scenario.model_dump(mode="json"), made_with]).encode())
+    digest.update(
+        source_checksum(tuple(re.split("[.:]", name)[0] for _, _, name in plugins_of(plan.scenario))).encode()
+    )
     for path in plan.input_files[1:]:  # the first is the scenario, whose comments decide nothing
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())

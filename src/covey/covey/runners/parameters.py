@@ -38,6 +38,7 @@ def params_for(kind: type[Component[Any]], scenario: Scenario, origin: Origin, o
         "objects": scenario.objects.kind,
         "tracking": scenario.tracking,
         "pointing": scenario.pointing,
+        "plugins": scenario.plugins,
         "cutoff_m": scenario.pointing.cutoff_m,
         "budget_bytes_per_s": scenario.radio.budget_bytes_per_s,
     } | own

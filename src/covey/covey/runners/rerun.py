@@ -32,7 +32,7 @@ CALLS = {service.name: service for service in topics.SERVICES}
 MEASURED = (topics.HEALTH, topics.READINESS)  # of the machine that flew, so taken from the log
 PARAMETERS = (
     "fleet.airframe", "fleet.camera", "fleet.navigation", "fleet.range_sensor", "objects.kind", "tracking",
-    "pointing", "radio.budget_bytes_per_s",
+    "pointing", "plugins", "radio.budget_bytes_per_s",
 )  # fmt: skip
 
 

@@ -36,6 +36,7 @@ from uav_core.errors import InputError
 from uav_core.identity import GROUND_ID
 from uav_core.messages import Mission, Pattern, Raster, Report
 from uav_core.places import PlaceKind, place_columns
+from uav_core.plugins import load_plugin
 from uav_geo.geodesy import LocalFrame
 from uav_geo.keep_outs import read_keep_outs
 from uav_geo.outlines import polygons_in
@@ -82,6 +83,9 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         frame = frame if is_near else first
         scenario, places = load_config(path, Scenario, overrides, Typing(frame))
     _check_settings(scenario, places)
+    for key, role, name in plugins_of(scenario):
+        with places.blamed(key):
+            load_plugin(role, name)
     fleet, wanted, objects = scenario.fleet, scenario.mission, scenario.objects
     ids = [each.id for each in fleet.aircraft] or list(range(1, (fleet.count or DEFAULT_FLEET_SIZE) + 1))
     optics = Optics(fleet.camera, objects.kind.size_m)
@@ -161,7 +165,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         pattern=Pattern[scenario.search.pattern.upper()],
         area_order=0 if searches else -1,
         search_goal=scenario.search.goal,
-        auction=wanted.allocation == "auction",
+        auction=wanted.allocation == "auction" and not scenario.plugins.allocator,
         orbit_radius_m=wanted.orbit_radius_m,
         orbit_s=wanted.orbit_s,
         orbit_finds=wanted.orbit_finds,
@@ -211,6 +215,16 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     return Plan(
         path.stem, scenario, world, numbered(mission, None), site.notes, files, changes, reports, teams
     )
+
+
+def plugins_of(scenario: Scenario) -> list[tuple[str, Any, str]]:
+    """The key, role and name of each."""
+    named = [(f"plugins.{role}", role, name) for role, name in scenario.plugins]
+    return [
+        each
+        for each in (*named, ("fleet.detector.plugin", "detector", scenario.fleet.detector.plugin))
+        if each[2]
+    ]
 
 
 def _scenery(scenario: Scenario, site: Site) -> Scenery:

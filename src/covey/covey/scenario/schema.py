@@ -22,6 +22,7 @@ from sensor_mgmt.settings import Pointing
 from uav_core.config import Preset, Settings
 from uav_core.equipment import Airframe, Camera, Navigation, ObjectKind, Origin
 from uav_core.identity import MAX_AIRCRAFT_ID
+from uav_core.plugins import Plugins
 from uav_guidance.obstacles.sensor import RangeSensor
 from uav_perception.detectors.choice import DetectorSettings
 from uav_perception.settings import VisionSettings
@@ -163,6 +164,7 @@ class Scenario(Settings):
     search: Search = Search()
     tracking: Tracking = Tracking()
     pointing: Pointing = Pointing()
+    plugins: Plugins = Plugins()
     field: FieldSettings | None = Field(
         None, description="Makes the fleet [real](field.md#the-fleet-file). Simulations ignore it."
     )

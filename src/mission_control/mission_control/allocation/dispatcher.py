@@ -1,5 +1,6 @@
 """One aircraft's side of allocation, by either rule: from what it hears to the task to fly next."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from mission_control.allocation.bidders import Bidders, Fleet
 from mission_control.allocation.claims import BACKWARDS, TASK, Claims
 from mission_control.allocation.costs import Costs
 from mission_control.board import Board
-from uav_core.columns import row_fields
+from uav_core.columns import Array, row_fields
 from uav_core.component import to_ns
 from uav_core.equipment import Airframe
 from uav_core.identity import Identity
@@ -19,11 +20,16 @@ from uav_core.messages import Bids, Mission, Neighbours, Unfound
 NEW_NS = to_ns(60.0)  # a mission heard later than this after its start is being rejoined
 CATCH_UP_NS = to_ns(4.0)  # for a rejoining aircraft to hear what has been done
 WORTH_WAITING_S = 120.0  # in the air, for a window to open; otherwise it lands until then
+Rule = Callable[[Board, Array, Bidders, int], tuple[int, bool] | None]
 _COLUMNS = tuple(row_fields(Neighbours))
 
 
 class Dispatcher:
-    def __init__(self, identity: Identity, airframe: Airframe, board: Board) -> None:
+    def __init__(
+        self, identity: Identity, airframe: Airframe, board: Board, rule: Rule | None = None
+    ) -> None:
+        """The `rule` stands in for the nearest-task one, in a mission with no auction."""
+        self._choose = rule or nearest.choose
         self._me, self._airframe, self._board = identity, airframe, board
         self.claims = Claims()
         self.search_map: Unfound | None = None
@@ -76,5 +82,5 @@ class Dispatcher:
                 self.unheld, bundle = self._auction.unheld[ours[self._auction.unheld]], self._auction.bundle
                 self.choice = (int(bundle[0, TASK]), bool(bundle[0, BACKWARDS])) if len(bundle) else None
             else:
-                self.choice = nearest.choose(board, rows, bidders, me)
+                self.choice = self._choose(board, rows, bidders, me)
         return self._auction.bids(available) if mission.auction else None

@@ -20,6 +20,7 @@ from uav_core.errors import MessageError
 from uav_core.identity import Identity, track_id
 from uav_core.messages import Coverage, Mission, MotionHints, Raster, Scan, Tracks
 from uav_core.messages.sensing import CLASSES
+from uav_core.plugins import Plugins, load_plugin
 from uav_geo.sight import SAMPLES, Sight
 from uav_geo.terrain import Terrain
 
@@ -33,6 +34,7 @@ class TrackerParams(Settings):
     camera: Camera = Camera()
     objects: ObjectKind = ObjectKind()
     tracking: Tracking = Tracking()
+    plugins: Plugins = Plugins()
 
 
 class LocalTracker(Component[TrackerParams]):
@@ -45,7 +47,8 @@ class LocalTracker(Component[TrackerParams]):
         super().__init__(params)
         self._optics = Optics(params.camera, params.objects.size_m)
         motion = motion_of(params.objects, params.tracking.motion == "single")
-        self._tracker = mot_tracker.Tracker(motion, params.tracking.method, class_count=len(CLASSES))
+        make = load_plugin("tracker", params.plugins.tracker) or mot_tracker.Tracker
+        self._tracker: mot_tracker.Tracker = make(motion, params.tracking.method, class_count=len(CLASSES))
         self._newest_ns = 0
         self.dropped_scans = 0
         self._sight: Sight | None = None

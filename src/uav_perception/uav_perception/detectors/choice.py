@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 
 from uav_core.columns import Array
 from uav_core.config import Settings
+from uav_core.plugins import NAME, load_plugin
 
 if TYPE_CHECKING:
     from uav_perception.detectors.spots import Spots
@@ -30,6 +31,7 @@ class DetectorSettings(Settings):
     classes: str = Field("", description="A file of a model's class names, if the model has none.")
     only: str = Field("", description="The model's classes to report, with commas between. Empty for all.")
     tiled: bool = Field(True, description="Run a model on tiles as well as on the whole frame.")
+    plugin: str = Field("", pattern=NAME, description="A [plug-in](plugins.md), in place of `kind`.")
 
     @field_validator("kind")
     @classmethod
@@ -42,6 +44,8 @@ class DetectorSettings(Settings):
 
 
 def make_detector(settings: DetectorSettings) -> Detect:
+    if make := load_plugin("detector", settings.plugin):
+        return make(settings)
     if settings.kind not in BUILT_IN:
         from uav_perception.detectors.network import NetworkDetector
 
@@ -69,12 +73,12 @@ class ScaledDetector:
     def __init__(self, settings: DetectorSettings, threshold_share: float) -> None:
         self._settings = settings.model_copy(update={"threshold": settings.threshold * threshold_share})
         self._detect = make_detector(self._settings)
-        if settings.kind in ("auto", "thermal"):
+        if settings.kind in ("auto", "thermal") and not settings.plugin:
             self._detect(np.zeros((32, 32), np.uint8), 0.0)  # compiles the kernels, before take-off
 
     def __call__(self, frame: Array, time_s: float, size_px: float | None) -> "Spots | None":
         settings = self._settings
-        if size_px and settings.kind in BUILT_IN:
+        if size_px and settings.kind in BUILT_IN and not settings.plugin:
             size_px = min(max(size_px, LEAST_SIZE_PX), MOST_SIZE_PX)
             # The motion detector starts again when its size changes, so that is put off for longer.
             if abs(math.log2(size_px / settings.size_px)) > (1.0 if settings.kind == "motion" else 0.2):

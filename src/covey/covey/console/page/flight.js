@@ -89,7 +89,7 @@ function thumbnail(picture, number) {
   if (!picture) return false;
   const [label, chance] = Object.entries(picture.classes).sort((a, b) => b[1] - a[1])[0] ?? [];
   return h("figure.thumbnail", { title: `${picture.span_m} m across, from aircraft ${picture.aircraft} at ${clock(picture.taken_s)}` },
-    h("img", { src: picture.image, alt: `Picture of find ${number}` }), chance > 0.5 && h("small", {}, `like a ${label}`.replace("a animal", "an animal")));
+    h("img", { src: picture.image, alt: `Picture of find ${number}` }), chance > 0.4 && h("small", {}, `${label}? ${Math.round(100 * chance)}%`));
 }
 
 export function findsPanel() {
