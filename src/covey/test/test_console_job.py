@@ -103,7 +103,7 @@ def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_conso
     expect(page.locator("#preview")).to_contain_text("18 ha")
     click("Send to the fleet")
 
-    expect(page.locator("#checks .good")).to_have_count(36)
+    expect(page.locator("#checks .good")).to_have_count(40)
     expect(page.get_by_role("button", name="No go")).to_be_disabled()
     assert (
         "Terrain"

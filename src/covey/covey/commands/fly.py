@@ -24,7 +24,7 @@ def fly(
     require_ros("covey fly")
     with_our_libraries()
     gc.disable()  # loading makes little garbage, and the overseer turns it on again
-    from covey.field.compiling import in_little_memory, load_kernels
+    from covey.field.compiling import in_little_memory, load_kernels, release_compiler
 
     with in_little_memory():
         from covey.field.fleet import read_real_fleet
@@ -33,6 +33,7 @@ def fly(
         real.computer(aircraft)
         real.key()
         load_kernels(real.scenario)
+    release_compiler()
 
     from covey.field.aircraft import Aircraft
     from covey.field.memory import Memory, usual_state

@@ -4,6 +4,7 @@ Each is cached as it is finished, and loading one costs little. So the program s
 grown, and carries on from the cache.
 """
 
+import ctypes
 import gc
 import os
 import re
@@ -17,6 +18,7 @@ from numba.core import event
 if TYPE_CHECKING:  # some kernels are compiled as they are imported
     from covey.scenario.schema import Scenario
 
+MADV_PAGEOUT = 21
 MOST_MB = 220  # with all kernels loaded, it has about 170
 
 
@@ -50,3 +52,15 @@ def load_kernels(scenario: "Scenario") -> None:
 
     for kind in components_in(*AIRCRAFT_PROCESSES):
         kind(params_for(kind, scenario, scenario.origin, {}))
+
+
+def release_compiler() -> None:
+    """Loading kernels brings 68 MB of LLVM into memory, which running them does not need.
+
+    It is only advice to Linux, which reads a page again if it is wanted.
+    """
+    for span in re.findall(
+        r"^(\w+)-(\w+) .*libllvmlite\.so$", Path("/proc/self/maps").read_text("utf-8"), re.M
+    ):
+        start, end = (int(each, 16) for each in span)
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), MADV_PAGEOUT)
