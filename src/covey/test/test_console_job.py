@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -139,9 +140,10 @@ def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_conso
     click("Mission Control")
 
     click("Finds")
-    for verdict in ("Confirm find 1", "Reject find 2", "Look again find 3"):
+    # A find that turns out to be an earlier one goes, and its number with it.
+    for verdict in ("Confirm find 1", "Reject find 2", re.compile("Look again find [3-9]")):
         click(verdict)
-        expect(page.get_by_label(verdict)).to_have_attribute("aria-pressed", "true")
+        expect(page.get_by_label(verdict).first).to_have_attribute("aria-pressed", "true")
     judged = {each["id"]: (each["number"], each["verdict"]) for each in state(url)["finds"][:3]}
     console.kill()
     expect(page.locator("#banner")).to_contain_text("What you see is old")
