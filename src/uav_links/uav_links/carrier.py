@@ -7,10 +7,14 @@ Each session subscribes to a key of its own, and packets are put to all keys. In
 a key repeat each other's subscription without end (eclipse-zenoh/zenoh pull request 2802).
 """
 
+import fcntl
 import json
 import secrets
+import socket
+import struct
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import zenoh
@@ -20,6 +24,16 @@ LEASE_MS = 1_800_000  # so that peers are still known when a partition ends
 LONELY_S = 3 * JOIN_MS / 1000
 # Zenoh's framing of 2.5 packets a second and its announcements, with a margin.
 OVERHEAD_BYTES_PER_S = 70
+SIOCGIFFLAGS, IFF_UP = 0x8913, 1  # of netdevice(7)
+_REQUEST = struct.Struct("16sH22x")
+_UNUSABLE = "The radio cannot use {}. Bring it up, with an IPv4 address."
+
+
+def _is_up(interface: str) -> bool:
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as asking:  # it may be unplugged
+        answer = fcntl.ioctl(asking, SIOCGIFFLAGS, _REQUEST.pack(interface.encode(), 0))
+        return bool(_REQUEST.unpack(answer)[1] & IFF_UP)
+    return False
 
 
 class Carrier:
@@ -32,7 +46,10 @@ class Carrier:
 
     def keep_up(self) -> None:
         """Call this about once a second."""
-        if self._session and self._session.info.transports():
+        if not _is_up(self._interface):  # Zenoh does not always notice
+            self.close()
+            self._patient_until_s, self.trouble = 0.0, _UNUSABLE.format(self._interface)
+        elif self._session and self._session.info.transports():
             self._patient_until_s = 0.0
         elif time.monotonic() >= self._patient_until_s:
             self.close()
@@ -68,7 +85,7 @@ class Carrier:
         try:
             self._session = zenoh.open(zenoh.Config.from_json5(json.dumps(settings)))
         except zenoh.ZError:
-            self.trouble = f"The radio cannot use {self._interface}. Bring it up, with an IPv4 address."
+            self.trouble = _UNUSABLE.format(self._interface)
             return
         self._session.declare_subscriber(
             secrets.token_hex(4), lambda sample: self._hear(sample.payload.to_bytes())
