@@ -55,7 +55,7 @@ def write_fleet(fleet: RealFleet, out: Path) -> None:
     settings = fleet.scenario.model_dump(include=CARRIED_KEYS, exclude_unset=True)
     computers = [settings["field"], *settings["field"].get("machines", {}).values()]
     named = [(each["video"], "calibration") for each in computers if each.get("video", {}).get("calibration")]
-    named += [(settings["fleet"]["detector"], key) for key in fleet.detector_files]
+    named += [(settings["fleet"]["detector"], key) for key in fleet.scenario.fleet.detector.files]
     for number, (group, key) in enumerate(named, 1):
         path = fleet.file(group[key])
         group[key] = Path(shutil.copy(path, out / f"{number}-{path.name}")).name

@@ -16,7 +16,7 @@ from uav_core.identity import GROUND_ID, Identity
 from uav_core.textfile import read_text
 from uav_links.carrier import OVERHEAD_BYTES_PER_S, Carrier
 from uav_links.link import MIN_BUDGET_BYTES_PER_S
-from uav_perception.detectors.choice import BUILT_IN, DetectorSettings
+from uav_perception.detectors.choice import DetectorSettings
 
 LEAST_KEY_CHARACTERS, MOST_KEY_BYTES = 16, 1000
 # What the ground's plan and picture assume of every aircraft.
@@ -53,15 +53,8 @@ class RealFleet:
         return self.file(self.field.key_file)
 
     @property
-    def detector_files(self) -> dict[str, str]:
-        """By key, as written."""
-        detector = self.scenario.fleet.detector
-        files = {"kind": detector.kind * (detector.kind not in BUILT_IN), "classes": detector.classes}
-        return {key: name for key, name in files.items() if name}
-
-    @property
     def detector(self) -> DetectorSettings:
-        paths = {key: str(self.file(name)) for key, name in self.detector_files.items()}
+        paths = {key: str(self.file(name)) for key, name in self.scenario.fleet.detector.files.items()}
         return self.scenario.fleet.detector.model_copy(update=paths)
 
     def file(self, name: str) -> Path:

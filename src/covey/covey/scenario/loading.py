@@ -44,7 +44,6 @@ from uav_geo.rings import outline_of, split_rings, to_rings
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import Spacing, stack_levels
 from uav_guidance.timetable import airspace_problems
-from uav_perception.detectors.choice import BUILT_IN
 from uav_perception.settings import VisionParams
 
 DEFAULT_FLEET_SIZE = 4
@@ -237,10 +236,7 @@ def _scenery(scenario: Scenario, site: Site) -> Scenery:
 
 def _vision(scenario: Scenario, places: Places) -> VisionParams:
     fleet, detector = scenario.fleet, scenario.fleet.detector
-    files = {"kind": detector.kind not in BUILT_IN, "classes": detector.classes}
-    paths = {
-        key: str(places.path(f"fleet.detector.{key}", getattr(detector, key))) for key in files if files[key]
-    }
+    paths = {key: str(places.path(f"fleet.detector.{key}", name)) for key, name in detector.files.items()}
     return VisionParams(
         airframe=fleet.airframe, camera=fleet.camera, objects=scenario.objects.kind,
         detector=detector.model_copy(update=paths), vision=fleet.vision,

@@ -33,6 +33,12 @@ class DetectorSettings(Settings):
     tiled: bool = Field(True, description="Run a model on tiles as well as on the whole frame.")
     plugin: str = Field("", pattern=NAME, description="A [plug-in](plugins.md), in place of `kind`.")
 
+    @property
+    def files(self) -> dict[str, str]:
+        """Those that it names, by key."""
+        names = {"kind": "" if self.kind in BUILT_IN else self.kind, "classes": self.classes}
+        return {key: name for key, name in names.items() if name}
+
     @field_validator("kind")
     @classmethod
     def _is_known(cls, kind: str) -> str:
