@@ -82,7 +82,10 @@ class Matcher:
 
     def unexplained(self, scene: Array) -> Array:
         """In sigmas of the ground's noise."""
-        left = self._measured - self._shown(scene)
+        return self._left_by(self._shown(scene))
+
+    def _left_by(self, shown: Array) -> Array:
+        left = self._measured - shown
         left[np.isnan(left)] = 0.0
         return left
 
@@ -98,7 +101,7 @@ class Matcher:
         is_bare, shown = np.zeros(self._size, np.float32), self._shown(scene)
         # What would lie behind another object, or outside the chip, costs a template next to nothing.
         is_bare[: len(shown), : shown.shape[1]] = np.abs(shown) <= BARE * np.abs(shown).max()
-        spectra = self._filters * fft.rfft2(self.unexplained(scene), self._size)
+        spectra = self._filters * fft.rfft2(self._left_by(shown), self._size)
         spectra -= self._losses * fft.rfft2(HIDDEN_LOSS + (1 - HIDDEN_LOSS) * is_bare)
         stripes = fft.ifft(spectra, axis=1, overwrite_x=True)[:, top:bottom]
         maps = fft.irfft(stripes, self._size[1])[..., left:right].reshape(len(self._rows), -1)

@@ -9,7 +9,7 @@ import numpy as np
 from uav_core.columns import Array
 from uav_perception.recognition.chip import Chip
 from uav_perception.recognition.energy import energy, expected, settle
-from uav_perception.recognition.jumps import MOVES, Sampler
+from uav_perception.recognition.jumps import Sampler
 from uav_perception.recognition.modes import STEPS, Search
 from uav_perception.recognition.rendering import SHAPE, X, Y
 from uav_perception.recognition.shapes import SHAPES, Shape, library_of
@@ -33,12 +33,11 @@ def recognise(
     attempts: int = 60,
     most_objects: int = MOST_OBJECTS,
     shapes: Sequence[Shape] = SHAPES,
-    moves: Sequence[str] = MOVES,
 ) -> Recognised:
     """The budget is `attempts` to mend a start that fits badly, and then `steps` of sampling."""
     library, names = library_of(tuple(shapes)), np.array([shape.label for shape in shapes])
     start, sites = Search(chip, library, most_objects, rng).run(attempts)
-    samples = list(Sampler(chip, library, start, sites, most_objects, rng).run(steps, moves))[steps // 10 :]
+    samples = list(Sampler(chip, library, start, sites, most_objects, rng).run(steps))[steps // 10 :]
     kinds = [tuple(sorted(names[each[:, SHAPE].astype(int)])) for each in samples]
     commonest = Counter(kinds).most_common(1)[0][0]
     alike = [each for each, kind in zip(samples, kinds, strict=True) if kind == commonest]
