@@ -82,6 +82,15 @@ def test_bounds_allow_a_greater_height_for_larger_objects_and_for_zoom(covey):
     )
 
 
+def test_a_range_image_raises_the_height_of_a_faint_camera(covey):
+    said = [
+        subprocess.check_output([*covey, "bounds", "car", "van", "--contrast=0.5", *more], text=True)
+        for more in ([], ["--range-sigma=0.3"])
+    ]
+    alone_m, fused_m = (int(re.search(r"apart from (\d+) m", each)[1]) for each in said)
+    assert fused_m > alone_m
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -228,3 +228,11 @@ def test_the_hilbert_schmidt_bound_is_twice_the_variance_when_sharp_and_4_for_a_
     information, rng = ((40 * np.sin(pixels)) ** 2 / lopsided[0]).sum(), np.random.default_rng(0)
     assert bounds.orientation_error(lopsided, rng) == pytest.approx(2 / information, rel=0.1)
     assert bounds.orientation_error(symmetric, rng) == pytest.approx(4)
+
+
+def test_a_range_image_adds_the_gaussian_exponents_and_breaks_a_symmetry():
+    same, headings = np.full(5, 10.0), np.arange(360)[:, None] * math.tau / 360
+    assert (bounds.chernoff(same, same, 16.0), bounds.divergence(same, same, 16.0)) == pytest.approx((2, 8))
+    ranges = 10 * np.hstack([np.cos(headings), np.sin(headings)])
+    error = bounds.orientation_error(np.ones((360, 1)), np.random.default_rng(0), ranges)
+    assert error == pytest.approx(2 / 100, rel=0.1)

@@ -4,12 +4,18 @@ import pytest
 from numpy.testing import assert_allclose
 
 from uav_core import topics
+from uav_core.camera import Optics
+from uav_core.equipment import Camera
 from uav_core.errors import MessageError
+from uav_core.frames import camera_rotation
 from uav_core.messages import Attention, Detections
 from uav_core.messages.sensing import CLASSES
+from uav_geo.terrain import Terrain
 from uav_perception.detectors.classes import class_likelihood
 from uav_perception.geolocator import Geolocator, GeolocatorParams
+from uav_perception.recognition.frames import chip_at
 from uav_perception.settings import VisionParams, VisionSettings
+from uav_perception.views import View
 from uav_perception.vision import Vision
 
 
@@ -48,3 +54,11 @@ def test_a_faint_spot_is_reported_only_inside_a_window_of_attention(drive, make_
         drive(vision, 1, (topics.ATTENTION, window))
         assert look(too_faint).faint.tolist() == rows
         assert len(look(too_faint).pixels) == len(rows)
+
+
+def test_a_chip_marks_a_frames_white_pixels_full_and_its_black_ones_dead(level_ground):
+    frame, optics = np.full((512, 640), 100, np.uint8), Optics(Camera(), 1.0)
+    frame[252:260, 318:322], frame[240, 310] = 255, 0
+    view = View(np.array([0.0, 0.0, 5 * optics.focal_px / 40]), camera_rotation(0, np.pi / 2, 0), 1.0)
+    chip = chip_at(frame, np.array([320.0, 256.0]), view, optics, Terrain(level_ground), 1.0)
+    assert ((chip.photons >= chip.sensor.full).sum(), np.isnan(chip.photons).sum()) == (32, 1)

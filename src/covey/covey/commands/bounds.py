@@ -25,6 +25,10 @@ def bounds(
     ] = 4.0,
     blur: Annotated[float, typer.Option(min=0, max=5, help="The sigma of the optics, in pixels.")] = 0.7,
     error: Annotated[float, typer.Option(min=1e-9, max=0.4, help="The chance of confusion to allow.")] = 0.05,
+    range_sigma: Annotated[
+        float | None,
+        typer.Option(min=0.01, max=100, help="Metres of noise in a range image that is fused too."),
+    ] = None,
 ) -> None:
     """Say from what height a camera can tell classes apart, and how well it can place them."""
     from pathlib import Path
@@ -50,7 +54,7 @@ def bounds(
             raise InputError(f"{label!r} is not a class. {fix}")
     if len(labels) < 2:
         raise InputError("Name two or more classes, as in: covey bounds person animal")
-    if math.isnan(zoom + tilt + contrast + blur + error):
+    if math.isnan(zoom + tilt + contrast + blur + error + (range_sigma or 0)):
         raise InputError("An option is not a number. Give a number.")
     shipped = CONFIG / "cameras" / f"{camera.casefold()}.yaml"
     focal_px = zoom * load_config(shipped if shipped.exists() else Path(camera), Camera)[0].focal_px
@@ -63,7 +67,9 @@ def bounds(
         table.add_column(heading, justify="right", no_wrap=True)
     for height_m in HEIGHTS_M:
         range_m = height_m / math.sin(math.radians(tilt))
-        viewing = Viewing(labels, range_m, math.radians(tilt), focal_px, Sensor.of(contrast, blur))
+        viewing = Viewing(
+            labels, range_m, math.radians(tilt), focal_px, Sensor.of(contrast, blur), range_sigma
+        )
         pairs = {pair: viewing.confusion(*pair) for pair in itertools.permutations(labels, 2)}
         pair, worst = max(pairs.items(), key=lambda each: (each[1].error, -each[1].chernoff))
         pose, orientation = viewing.pose(labels[0]), viewing.orientation(labels[0], np.random.default_rng(0))

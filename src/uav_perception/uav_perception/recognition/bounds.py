@@ -19,7 +19,7 @@ from scipy.optimize import minimize_scalar
 
 from uav_core.columns import Array
 from uav_core.frames import camera_rotation
-from uav_perception.recognition.chip import MAX_SIDE_PX, Chip, Sensor, make_chip
+from uav_perception.recognition.chip import MAX_SIDE_PX, NO_RANGES, Chip, Sensor, make_chip
 from uav_perception.recognition.energy import expected, settle, slope
 from uav_perception.recognition.rendering import COLUMNS, HEADING, LENGTH, SHAPE, X, Y
 from uav_perception.recognition.shapes import SHAPES, library_of
@@ -40,20 +40,29 @@ class Confusion(NamedTuple):
     error: float  # the bound on the chance of the wrong choice, as a mean over headings
 
 
-def chernoff(a: Array, b: Array) -> float:
-    best = minimize_scalar(lambda s: (a**s * b ** (1 - s) - s * a - (1 - s) * b).sum(), bounds=(0, 1))
-    return max(-float(best.fun), 0.0)
+def chernoff(a: Array, b: Array, apart: float = 0.0) -> float:
+    """`apart` is the squared distance between two range images, in sigmas."""
+
+    def exponent(s: float) -> float:
+        return float((a**s * b ** (1 - s) - s * a - (1 - s) * b).sum()) - s * (1 - s) * apart / 2
+
+    return max(-float(minimize_scalar(exponent, bounds=(0, 1)).fun), 0.0)
 
 
-def divergence(a: Array, b: Array) -> float:
-    return float((a * np.log(a / b) - a + b).sum())
+def divergence(a: Array, b: Array, apart: float = 0.0) -> float:
+    return float((a * np.log(a / b) - a + b).sum()) + apart / 2
 
 
-def orientation_error(images: Array, rng: np.random.Generator, trials: int = TRIALS) -> float:
-    """The Hilbert-Schmidt bound, from 0 to 4, given mean images (k, pixels) at k evenly spaced headings."""
+def orientation_error(images: Array, rng: np.random.Generator, ranges: Array | None = None) -> float:
+    """The Hilbert-Schmidt bound, from 0 to 4, given mean images (k, pixels) at k evenly spaced headings.
+
+    Any `ranges` are like images, in sigmas.
+    """
     turns = np.exp(1j * math.tau * np.arange(len(images)) / len(images))
-    photons = rng.poisson(images[np.arange(trials) * len(images) // trials])
-    log_chances = photons @ np.log(images).T - images.sum(axis=1)
+    truths = np.arange(TRIALS) * len(images) // TRIALS
+    log_chances = rng.poisson(images[truths]) @ np.log(images).T - images.sum(axis=1)
+    if ranges is not None:
+        log_chances += rng.normal(ranges[truths]) @ ranges.T - (ranges**2).sum(axis=1) / 2
     chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
     return max(float(4 * (1 - np.abs(chances @ turns) / chances.sum(axis=1)).mean()), 0.0)
 
@@ -61,7 +70,16 @@ def orientation_error(images: Array, rng: np.random.Generator, trials: int = TRI
 class Viewing:
     """Some labels' objects, in the middle of a camera's frame."""
 
-    def __init__(self, labels: list[str], range_m: float, tilt_rad: float, focal_px: float, sensor: Sensor):
+    def __init__(
+        self,
+        labels: list[str],
+        range_m: float,
+        tilt_rad: float,
+        focal_px: float,
+        sensor: Sensor,
+        range_sigma_m: float | None = None,
+    ):
+        """With `range_sigma_m`, there is also a range image with the same pixels."""
         self._library = library_of()
         self._shapes = {
             label: [i for i, shape in enumerate(SHAPES) if shape.label == label] for label in labels
@@ -72,10 +90,19 @@ class Viewing:
         # Pixels are binned as far as need be, which keeps their photons.
         binning = max(max(lengths_m) * focal_px / range_m / FINEST_PX, 1.0)
         sensor = Sensor(sensor.ground * binning**2, sensor.contrast * binning**2, sensor.blur_px / binning)
+        if range_sigma_m:
+            sensor = sensor._replace(range_sigma_m=range_sigma_m / binning)
         side_px = min(math.ceil(1.6 * max(lengths_m) * focal_px / binning / range_m) + 8, MAX_SIDE_PX)
         rotation = camera_rotation(0.0, tilt_rad, 0.0)
         photons = np.zeros((side_px, side_px))
-        self._chip = make_chip(photons, -range_m * rotation[:, 2], rotation, focal_px / binning, sensor)
+        self._chip = make_chip(
+            photons,
+            -range_m * rotation[:, 2],
+            rotation,
+            focal_px / binning,
+            sensor,
+            photons if range_sigma_m else NO_RANGES,
+        )
 
     def pose(self, label: str) -> PoseBound:
         variances = []
@@ -88,8 +115,12 @@ class Viewing:
     def orientation(self, label: str, rng: np.random.Generator) -> float:
         """With place, size and heat known."""
         rows = self._rows(label, math.tau * np.arange(GRID_HEADINGS) / GRID_HEADINGS)[:GRID_HEADINGS]
-        images = np.array([self._showing(row).photons.ravel() for row in rows])
-        return orientation_error(images[:, np.ptp(images, axis=0) > 0], rng)
+        chips = list(map(self._showing, rows))
+        images = np.array([chip.photons.ravel() for chip in chips])
+        ranges = np.array([chip.depth_m.ravel() for chip in chips]) / self._chip.sensor.range_sigma_m
+        return orientation_error(
+            images[:, np.ptp(images, axis=0) > 0], rng, ranges - ranges[0] if ranges.size else None
+        )
 
     def confusion(self, label: str, rival: str) -> Confusion:
         exponents = []
@@ -98,12 +129,12 @@ class Viewing:
             turns_rad = row[HEADING] + np.arange(4) * math.pi / 2
             starts = [self._aligned(each, row) for each in self._rows(rival, turns_rad)]
             scene = min(starts, key=lambda scene: settle(chip, self._library, scene, 0, 15)[0])
-            other = self._showing(scene[0]).photons
+            other = self._showing(scene[0])
+            apart = float((((chip.depth_m - other.depth_m) / chip.sensor.range_sigma_m) ** 2).sum())
+            pair = chip.photons, other.photons, apart
             # A rival that must be of odd size or warmth is that much less likely.
             oddness = float(scene[0, LENGTH:] @ scene[0, LENGTH:]) / 2
-            exponents.append(
-                (chernoff(chip.photons, other) + oddness / 2, divergence(chip.photons, other) + oddness)
-            )
+            exponents.append((chernoff(*pair) + oddness / 2, divergence(*pair) + oddness))
         chernoffs, steins = np.transpose(exponents)
         return Confusion(float(chernoffs.min()), float(steins.min()), float(np.exp(-chernoffs).mean() / 2))
 
@@ -121,4 +152,5 @@ class Viewing:
 
     def _showing(self, row: Array) -> Chip:
         whole = 0, 0, len(self._chip.photons), len(self._chip.photons)
-        return self._chip._replace(photons=expected(self._chip, self._library, row[None], whole)[0])
+        photons, *depths_m = expected(self._chip, self._library, row[None], whole)
+        return self._chip._replace(photons=photons, depth_m=depths_m[0] if depths_m else NO_RANGES)

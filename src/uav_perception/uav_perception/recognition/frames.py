@@ -20,6 +20,7 @@ from uav_perception.views import View
 SIDE_PX = 48
 SPAN_SIZES, LEAST_SPAN_M = 3.5, 5.0
 LEAST_PX = 6.0  # across an object of the usual size
+FULL_LEVEL, DEAD_SIGMAS = 254.5, 5.0  # a black pixel is dead on ground that is so much brighter
 PEAK = 1.1  # of a typical contrast
 MOST_CONTRAST_TO_NOISE, TEXTURE_FACTOR, LENIENCE = 4.0, 1.5, 0.2
 STEPS, ATTEMPTS, MOST_OBJECTS = 50, 1, 3  # the budget of one chip
@@ -42,7 +43,8 @@ def chip_at(
     side_px = min(span_px, SIDE_PX)
     patch = cv2.getRectSubPix(pixels, (span_px, span_px), (place_px - 0.5).tolist(), patchType=cv2.CV_32F)
     patch = cv2.resize(patch, (side_px, side_px), interpolation=cv2.INTER_AREA).reshape(side_px, side_px, -1)
-    levels = patch - np.median(patch, axis=(0, 1))
+    ground = np.median(patch, axis=(0, 1))
+    levels = patch - ground
     if patch.shape[2] > 1 and np.ptp(patch, axis=2).mean() > 1:
         levels = np.linalg.norm(levels, axis=2, keepdims=True)  # by colour, whatever is unlike the ground
         levels -= np.median(levels)
@@ -54,6 +56,10 @@ def chip_at(
         return None
     sensor = Sensor.of(abs(contrast) / max(noise, abs(contrast) / MOST_CONTRAST_TO_NOISE))
     photons = np.maximum(sensor.ground + sensor.contrast * levels / contrast, 0)
+    if pixels.dtype == np.uint8 and pixels.ndim == 2 and contrast > 0:
+        # Only a warm object's grey levels are its photons, with the same ends.
+        sensor = sensor._replace(full=sensor.ground + sensor.contrast * (FULL_LEVEL - ground[0]) / contrast)
+        photons[(patch[..., 0] == 0) & (ground[0] > DEAD_SIGMAS * max(noise, 1.0))] = np.nan
     chip = make_chip(photons, -range_m * ray[0], view.r_map_camera, focal_px * side_px / span_px, sensor)
     return chip._replace(lenience=LENIENCE)
 
