@@ -123,6 +123,15 @@ def test_a_changed_input_is_never_mixed_with_runs_from_before(folder, tmp_path):
     assert not before & keys()
 
 
+def test_a_retrained_model_is_a_changed_input(tmp_path):
+    (tmp_path / "e.yaml").write_text("scenario: search\nset: {fleet.detector.kind: people.onnx}")
+    checksums = set()
+    for weights in (b"old", b"new"):
+        (tmp_path / "people.onnx").write_bytes(weights)
+        checksums.add(read_design(tmp_path / "e.yaml").settings[0].checksum)
+    assert len(checksums) == 2
+
+
 def test_differences_are_students_on_the_seeds_that_both_variants_finished(tmp_path):
     (tmp_path / "e.yaml").write_text(
         "scenario: search\nvariants: {a: {}, b: {radio.loss: 0.5}}\nscores: [gospa, found]"

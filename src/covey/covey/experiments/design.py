@@ -161,7 +161,8 @@ def _checksum(plan: Plan, made_with: dict[str, str]) -> str:
     digest.update(
         source_checksum(tuple(re.split("[.:]", name)[0] for _, _, name in plugins_of(plan.scenario))).encode()
     )
-    for path in plan.input_files[1:]:  # the first is the scenario, whose comments decide nothing
+    models = filter(Path.is_file, map(Path, plan.world.vision.detector.files.values()))
+    for path in (*plan.input_files[1:], *models):  # the first is the scenario, whose comments decide nothing
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]
