@@ -1,5 +1,6 @@
 """The `covey` command. Commands import what they need when called, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 
@@ -60,8 +61,12 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     # A video decoder's own complaints name no file and no fix. OpenCV reads this when it is imported.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # Importing makes many objects and no garbage, and the default looks them over every 2,000.
+    gc.set_threshold(50_000)
     try:
         app()
     except (InputError, RunError) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or the interpreter takes them all apart before it exits

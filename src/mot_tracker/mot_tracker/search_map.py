@@ -11,13 +11,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import gaussian_filter
 
 from mot_tracker.map_grid import Grid
 from uav_core.camera import SIDES
 from uav_core.columns import Array
 from uav_core.equipment import ObjectKind
+from uav_core.kernels import typed
 from uav_core.messages import Unfound
 
 EFFORT_STEP = 1 / 4  # effort is -log u
@@ -125,11 +125,7 @@ class SearchMap:
         return np.asarray(gaussian_filter(values, self._sigma, mode="constant", truncate=3.0, axes=(-2, -1)))
 
 
-@njit(
-    "Tuple((f4[::1], u1[::1], u1[::1], u1[::1], f8))(f4[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f8)",
-    cache=True,
-    error_model="numpy",
-)
+@typed("Tuple((f4[::1], u1[::1], u1[::1], u1[::1], f8))(f4[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f8)")
 def _survey(
     still: Array, moving: Array, ever: Array, lately: Array, hidden: float
 ) -> tuple[Array, Array, Array, Array, float]:

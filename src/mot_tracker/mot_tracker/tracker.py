@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mot_tracker import detections
-from mot_tracker.arrays import Floats
+from mot_tracker.arrays import Floats, Mask
 from mot_tracker.grid import Box, thin
 from mot_tracker.methods import filter_class
 from mot_tracker.methods.base import Look
@@ -99,8 +99,8 @@ class Tracker:
             raise ValueError(
                 f"class_likelihood has {classes} columns, but class_count is {self._filter.class_count}."
             )
-        if size > MAX_DETECTIONS_PER_SPOT:
-            table = _thin_spots(table)
+        if size > MAX_DETECTIONS_PER_SPOT and not (keep := _thin_spots(table)).all():
+            table = table[keep]
         look = Look(
             float(scan.time_s), table, scan.detection_probability, scan.affinity, self._next_id, scan.steering
         )
@@ -135,8 +135,8 @@ class Tracker:
 
 
 @kernel
-def _thin_spots(table: Floats) -> Floats:
-    """Cells are of position, or of the first two quantities that a polar sensor measured."""
+def _thin_spots(table: Floats) -> Mask:
+    """The rows to keep. Cells are of position, or of the first two quantities of a polar sensor."""
     m, sharpness = len(table), 0.0
     for j in range(m):
         sharpness += math.sqrt(2.0 / (table[j, detections.XX] + table[j, detections.YY]))
@@ -149,5 +149,4 @@ def _thin_spots(table: Floats) -> Floats:
                 for j in range(m):
                     points[j, axis] = table[j, detections.MEASURED + quantity] / sigma
                 axis += 1
-    keep = thin(points, cell, MAX_DETECTIONS_PER_SPOT)
-    return table if keep.all() else table[keep]
+    return thin(points, cell, MAX_DETECTIONS_PER_SPOT)

@@ -8,10 +8,10 @@ the tracker, the search map and the sensor manager all use this one model. Zoom 
 import math
 
 import numpy as np
-from numba import njit
 
 from uav_core.columns import Array
 from uav_core.equipment import Camera
+from uav_core.kernels import typed
 
 SIDES = 4  # cover hides an object from each of these independently, and for as long as it stays put
 COVER_SIZES = 10.0  # an object that moves this many times its size is under other cover
@@ -77,7 +77,7 @@ class Optics:
         return camera_m[:2] + rays[:, :2] * max(camera_m[2] - ground_z_m, 0.0) / fall
 
 
-@njit("f8[:, ::1](f8[::1], f8[:], f8[:, :, ::1], f8[::1], f8[:, ::1])", cache=True, error_model="numpy")
+@typed("f8[:, ::1](f8[::1], f8[:], f8[:, :, ::1], f8[::1], f8[:, ::1])")
 def _detection_probability(
     constants: Array, camera_m: Array, rotations: Array, zooms: Array, points_m: Array
 ) -> Array:

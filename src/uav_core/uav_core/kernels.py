@@ -11,15 +11,47 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
-from numba import njit
+from numba import config, njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _DIGESTS: dict[str, str] = {}  # of each module with kernels
+
+
+class _Cache(FunctionCache):
+    """numba's own readies the whole compiler before it loads anything, which imports SciPy and takes 0.4 s.
+
+    Compiled code needs only the allocator, unless it hashes text. The compiler readies itself on a miss.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
+def _cached(function: Callable[..., Any]) -> Any:
+    dispatcher = njit(error_model="numpy")(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and cache on disk."""
     function.__qualname__ += "_" + _digest(function.__module__)
-    return cast(Function, njit(cache=True, error_model="numpy")(function))
+    return cast(Function, _cached(function))
+
+
+def typed[Function: Callable[..., Any]](signature: str) -> Callable[[Function], Function]:
+    """A kernel that is ready once imported, and converts its arguments. Only its own file may call it."""
+
+    def decorate(function: Function) -> Function:
+        dispatcher = _cached(function)
+        if not config.DISABLE_JIT:
+            dispatcher.compile(signature)
+            dispatcher.disable_compile()
+        return cast(Function, dispatcher)
+
+    return decorate
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from uav_core.camera import Optics
 from uav_core.columns import Array
+from uav_core.kernels import typed
 from uav_geo.terrain import Terrain
 
 # The centre and a hexagon, equally weighted, have the covariance of a unit Gaussian.
@@ -34,7 +34,7 @@ class Sight:
         return self.terrain.drape(_samples(np.ascontiguousarray(mean_m), np.ascontiguousarray(covariance_m2)))
 
 
-@njit("f8[:, ::1](f8[:, ::1], f8[:, :, ::1])", cache=True)
+@typed("f8[:, ::1](f8[:, ::1], f8[:, :, ::1])")
 def _samples(mean_m: Array, covariance_m2: Array) -> Array:
     points_m = np.empty((len(mean_m) * SAMPLES, 2))
     for i in range(len(mean_m)):

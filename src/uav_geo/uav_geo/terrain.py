@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from uav_core.columns import Array
 from uav_core.errors import MessageError
+from uav_core.kernels import typed
 from uav_core.messages import Raster
 
 SIGHT_TOLERANCE_M = 1.0
@@ -53,7 +53,7 @@ class Terrain:
 _GRID = "f8[:, ::1], f8, f8, f8"
 
 
-@njit(f"f8({_GRID}, f8, f8)", cache=True)
+@typed(f"f8({_GRID}, f8, f8)")
 def _height(heights: Array, x0: float, y0: float, cell: float, x: float, y: float) -> float:
     rows, columns = heights.shape
     u, v = min(max((x - x0) / cell, 0.0), columns - 1.0), min(max((y - y0) / cell, 0.0), rows - 1.0)
@@ -64,7 +64,7 @@ def _height(heights: Array, x0: float, y0: float, cell: float, x: float, y: floa
     return south * (1 - v) + north * v
 
 
-@njit(f"f8[:, ::1]({_GRID}, f8[:, ::1])", cache=True)
+@typed(f"f8[:, ::1]({_GRID}, f8[:, ::1])")
 def _drape(heights: Array, x0: float, y0: float, cell: float, points: Array) -> Array:
     draped = np.empty((len(points), 3))
     for i in range(len(points)):
@@ -73,7 +73,7 @@ def _drape(heights: Array, x0: float, y0: float, cell: float, points: Array) -> 
     return draped
 
 
-@njit(f"f8[::1]({_GRID}, f8, f8[:], f8[:, ::1])", cache=True)
+@typed(f"f8[::1]({_GRID}, f8, f8[:], f8[:, ::1])")
 def _ranges(
     heights: Array, x0: float, y0: float, cell: float, highest: float, origin: Array, rays: Array
 ) -> Array:

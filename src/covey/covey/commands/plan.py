@@ -9,7 +9,6 @@ import typer
 
 from covey.commands.outputs import say
 from uav_core.errors import InputError
-from uav_core.identity import MAX_AIRCRAFT_ID
 
 if TYPE_CHECKING:
     from covey.scenario.loading import Plan
@@ -21,9 +20,7 @@ LOOKING_DOWN = ("pointing.policy=fixed", "pointing.tilt_deg=90")
 def plan(
     file: Annotated[Path, typer.Argument(help="An area, route, fence or flight plan; or a scenario's YAML.")],
     out: Annotated[Path, typer.Option(help="A folder for plan.geojson and a .plan for each flight.")],
-    aircraft: Annotated[
-        int | None, typer.Option(min=1, max=MAX_AIRCRAFT_ID, help="How many; 1 unless a scenario says.")
-    ] = None,
+    aircraft: Annotated[int | None, typer.Option(min=1, help="How many; 1 unless a scenario says.")] = None,
     overrides: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="As for `covey sim`.")
     ] = None,

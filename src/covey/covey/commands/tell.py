@@ -1,6 +1,5 @@
 """`covey tell`: the console's operations, from the command line."""
 
-import http.client
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -69,6 +68,8 @@ def _nested(arguments: list[str]) -> dict[str, Any]:
 
 
 def _ask(url: str, method: str, path: str, body: Any = None, length: int = 0) -> bytes:
+    import http.client
+
     headers = {"content-type": "application/json", "content-length": str(length)}
     try:
         parts = urlsplit(url)
