@@ -19,7 +19,7 @@ from scipy.spatial import KDTree
 
 from covey.console.playback import Playback
 from covey.results import flight_log
-from covey.results.log_reading import Entry, LogReader
+from covey.results.log_reading import Entry, LogReader, store_of
 from covey.results.outcome import read_outcome
 from covey.runners.lockstep import run_lockstep
 from covey.runners.rerun import rerun_log
@@ -221,14 +221,15 @@ def test_a_replay_has_a_time_slider_and_commands_nothing(run, start_console, pag
     page.get_by_role("button", name="Play").click()
     expect(page.locator(".aircraft", has_text="Landed")).to_have_count(2, timeout=60_000)
     page.get_by_role("button", name="Debrief").click()
-    assert NAME in page.inner_text("#panel") and page.locator("img").count() == 0
+    expect(page.locator("#panel")).to_contain_text(NAME, timeout=60_000)
+    assert page.locator("img").count() == 0
     assert page.request.post(f"{url}api/judge", data={"find": "1-0-1", "verdict": "rejected"}).status == 403
 
 
 def test_a_message_that_was_logged_before_a_field_was_added_takes_that_fields_default():
     name, text = "uav_interfaces/msg/Detections", "int64 stamp_ns\nfloat64[] pixels\n"
     older = SimpleNamespace(stamp_ns=5, pixels=np.array([1.0, 2.0]))
-    data = bytes(flight_log.store_of(name, text).serialize_cdr(older, name))
+    data = bytes(store_of(name, text).serialize_cdr(older, name))
     schema = Schema(id=1, name=name, encoding="ros2msg", data=text.encode())
     read = Entry("uav1", "detections", 0, schema, data).read(topics.DETECTIONS)
     assert (read.stamp_ns, read.pixels.tolist(), read.class_likelihood.shape) == (5, [[1, 2]], (0, 6))

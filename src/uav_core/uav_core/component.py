@@ -77,7 +77,7 @@ class Component[P: Settings]:
         self.remarks: deque[str] = deque(maxlen=8)
         # Process control sets this, to measure or skip each piece of work. A tick has no topic.
         self.gate: Callable[[Topic[Any] | None, Callable[[], None]], None] | None = None
-        self._outbox: list[tuple[Topic[Any], Any]] = []
+        self.outbox: list[tuple[Topic[Any], Any]] = []
 
     def tick(self, now_ns: int) -> None:
         """Periodic work."""
@@ -105,10 +105,10 @@ class Component[P: Settings]:
     def publish[M](self, topic: Topic[M], message: M) -> None:
         if topic not in self.outputs:
             raise TypeError(f"{self.name} publishes {topic.name} but does not list it in `outputs`")
-        self._outbox.append((topic, message))
+        self.outbox.append((topic, message))
 
     def take_outbox(self) -> list[tuple[Topic[Any], Any]]:
-        taken, self._outbox = self._outbox, []
+        taken, self.outbox = self.outbox, []
         return taken
 
 

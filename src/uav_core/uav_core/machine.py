@@ -47,11 +47,13 @@ class Machine:
         return reply
 
     def _drain(self, now_ns: int) -> None:
-        while self._queue:
-            topic, message = self._queue.popleft()
-            for component in self._subscribers.get(topic, ()):
-                self._handle(component, topic, message, now_ns)
-                self._collect(component)
+        queue, subscribers, handle = self._queue, self._subscribers, self._handle
+        while queue:
+            topic, message = queue.popleft()
+            for component in subscribers.get(topic, ()):
+                handle(component, topic, message, now_ns)
+                if component.outbox:
+                    self._collect(component)
 
     def _handle[M](self, component: Component[Any], topic: Topic[M], message: M, now_ns: int) -> None:
         component.run_handler(topic, message, now_ns)

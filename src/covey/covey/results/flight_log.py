@@ -2,18 +2,13 @@
 
 import os
 import time
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from mcap.writer import Writer
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
-import uav_core
-from uav_core.columns import flatten
+from covey.results.cdr import definition, serialised
 from uav_core.component import Topic, to_ns
 from uav_core.equipment import Origin
 
@@ -24,26 +19,6 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 FLUSH_S = 1.0  # so that a power cut loses little more
 CHUNK_BYTES = 256 * 1024
-MSG_FOLDER = Path(uav_core.__file__).parent / "msg"
-
-
-@cache
-def _definition(message_name: str) -> tuple[str, str, Typestore]:
-    """A message's ROS type name, its `.msg` text, and a store that serialises it."""
-    name, text = f"uav_interfaces/msg/{message_name}", (MSG_FOLDER / f"{message_name}.msg").read_text("utf-8")
-    return name, text, store_of(name, text)
-
-
-@cache
-def store_of(name: str, text: str) -> Typestore:
-    store = get_typestore(Stores.EMPTY)
-    store.register(get_types_from_msg(text, name))
-    return store
-
-
-def serialised(message: Any) -> bytes:
-    name, _, store = _definition(type(message).__name__)
-    return bytes(store.serialize_cdr(SimpleNamespace(**flatten(message)), name))
 
 
 def metadata_of(
@@ -94,7 +69,7 @@ class Log:
 
     def _add_channel(self, namespace: str, topic: Topic[Any]) -> int:
         if topic.type not in self._schemas:
-            name, text, _ = _definition(topic.type.__name__)
+            name, text = definition(topic.type)
             self._schemas[topic.type] = self._writer.register_schema(name, "ros2msg", text.encode())
         channel = self._channels[namespace, topic] = self._writer.register_channel(
             f"/{namespace}/{topic.name}", "cdr", self._schemas[topic.type], {"offered_qos_profiles": ""}

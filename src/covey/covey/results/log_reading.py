@@ -11,16 +11,24 @@ from typing import Any, NamedTuple, cast
 from mcap.exceptions import McapError
 from mcap.records import Channel, Message, Metadata, Schema
 from mcap.stream_reader import StreamReader
-from rosbags.typesys import TypesysError
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 from zstandard import ZstdError
 
-from covey.results.flight_log import FORMAT_VERSION, store_of
+from covey.results.flight_log import FORMAT_VERSION
 from uav_core.columns import unflatten
 from uav_core.component import Topic
 from uav_core.errors import InputError
 from uav_core.textfile import MEGABYTE
 
 MAX_RECORD_BYTES = 256 * MEGABYTE
+
+
+@cache
+def store_of(name: str, text: str) -> Typestore:
+    store = get_typestore(Stores.EMPTY)
+    store.register(get_types_from_msg(text, name))
+    return store
 
 
 @cache

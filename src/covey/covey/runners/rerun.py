@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.results.flight_log import serialised
+from covey.results.cdr import serialised
 from covey.results.log_reading import Entry, LogReader
 from covey.runners.lockstep import Machine
 from covey.runners.parameters import parameters_of
