@@ -47,7 +47,7 @@ class Vehicle:
         *mount, stamp = stream(setup.seed, "mount", aircraft_id).standard_normal(4).tolist()
         self.camera.r_gimbal_camera = Rotation.from_rotvec(np.radians(mount) * nav.mount_bias_deg).as_matrix()
         self.camera.stamp_error_ns = to_ns(stamp * nav.stamp_bias_s)
-        self._noise = np.repeat(noise, AXES)
+        self._noise, self._jump = np.repeat(noise, AXES), np.zeros(sum(AXES))
         self.scanner = Scanner(setup.range_sensor, stream(setup.seed, "range", aircraft_id))
         self._swap_s, self._down_s = setup.swap_s, 0.0
         self._outages = [outage for outage in setup.gps_outages if outage.aircraft == aircraft_id]
@@ -60,12 +60,16 @@ class Vehicle:
         """Whether it has landed, and its battery is about to be changed."""
         return bool(self._swap_s and not self.aircraft.airborne and self.aircraft.battery < 1)
 
+    def displace_gps(self, by_m: tuple[float, float]) -> None:
+        """From now on every fix is this far out, east and north, with nothing to say so."""
+        self._jump[:2] = by_m
+
     def advance(self, now_ns: int, objects_m: Array) -> Telemetry:
         aircraft, gimbal = self.aircraft, self.gimbal
         self._down_s = (self._down_s + STEP_S) * self.swapping
         if self._swap_s and self._down_s >= self._swap_s:
             aircraft.battery = 1.0
-        bias = self._bias.next()
+        bias = self._bias.next() + self._jump
         error = bias + self._noise * self._rng.standard_normal(len(bias))
         lost_s, steering_error_m = self._without_fix_s(now_ns * 1e-9), bias[:3]
         if lost_s is not None:

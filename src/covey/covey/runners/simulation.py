@@ -88,6 +88,9 @@ class Simulation:
             fault = self._faults.pop(0)
             if fault.do == "impair":
                 self.world.impair(fault.aircraft, fault.strength, fault.load)
+            elif fault.by_m:
+                for each in fault.aircraft:
+                    self.world.vehicles[each].displace_gps(fault.by_m)
             else:
                 self.world.upset(fault.do, fault.aircraft)
         try:

@@ -17,7 +17,7 @@ from covey.scenario.positions import MAX_DISTANCE_M, Typing
 from covey.scenario.reports import report_of
 from covey.scenario.schema import CONFIG, Fleet, Scenario
 from covey.scenario.site import Site, locate_site
-from covey.scenario.work import COMMANDS, MAX_CAPABILITIES, TaskSettings, bits, plain
+from covey.scenario.work import AIRCRAFT_FAULTS, COMMANDS, MAX_CAPABILITIES, TaskSettings, bits, plain
 from covey_sim.environment import make_terrain
 from covey_sim.ingredients import WorldSetup
 from covey_sim.obstacles import scatter
@@ -92,7 +92,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     lane_m = scenario.search.lane_spacing_m or planning.lane_spacing_m(optics, wanted.height_m, fixed_rad)
     swept_m2 = len(ids) * fleet.airframe.cruise_speed_mps * lane_m * scenario.search.revisit_s
     for index, event in enumerate(scenario.events):
-        known = ids if event.do in (*COMMANDS, "crash", "gimbal_stuck", "impair") else [*ids, GROUND_ID]
+        known = ids if event.do in (*COMMANDS, *AIRCRAFT_FAULTS) else [*ids, GROUND_ID]
         if strangers := set(event.aircraft) - set(known):
             raise InputError(
                 f"{places.of(f'events.{index}')}: aircraft {min(strangers)} is not in the fleet. Correct it."

@@ -18,8 +18,10 @@ from uav_core.messages import Claim, Figure, Report
 
 MAX_CAPABILITIES = 60
 MachineId = Annotated[int, Field(ge=0, le=MAX_AIRCRAFT_ID)]
+Jump = Annotated[float, Field(ge=-10_000, le=10_000)]
 COMMANDS = ("hold", "resume", "return", "land")
-FAULTS = ("crash", "reboot", "radio_off", "radio_on", "partition", "gimbal_stuck", "impair")
+AIRCRAFT_FAULTS = ("crash", "gimbal_stuck", "impair", "gps_jump")  # the ground station cannot have these
+FAULTS = (*AIRCRAFT_FAULTS, "reboot", "radio_off", "radio_on", "partition")
 
 
 class TaskSettings(Settings):
@@ -102,7 +104,7 @@ class Event(Settings):
     at_s: float = Field(ge=0)
     do: Literal[
         "hold", "resume", "return", "land", "change", "crash", "reboot", "radio_off", "radio_on", "partition",
-        "gimbal_stuck", "impair", "report", "withdraw",
+        "gimbal_stuck", "impair", "gps_jump", "report", "withdraw",
     ]  # fmt: skip
     aircraft: tuple[MachineId, ...] = ()
     tasks: tuple[TaskSettings, ...] = ()
@@ -113,15 +115,18 @@ class Event(Settings):
     report: int | None = Field(None, ge=1)
     strength: float = Field(1.0, ge=0.2, le=1)
     load: float = Field(1.0, ge=0.5, le=3)
+    by_m: tuple[Jump, Jump] | None = None
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:
-        if self.do in ("crash", "reboot", "partition", "gimbal_stuck", "impair") and not self.aircraft:
+        if self.do in (*AIRCRAFT_FAULTS, "reboot", "partition") and not self.aircraft:
             raise ValueError(f"must list the aircraft for {self.do}")
         if self.do != "change" and (self.tasks or self.keep_outs or self.layers is not None):
             raise ValueError("has tasks, keep_outs or layers, which only a change can have")
         if self.do != "impair" and self.model_fields_set & {"strength", "load"}:
             raise ValueError("has a strength or a load, which only an impairment can have")
+        if (self.by_m is None) == (self.do == "gps_jump"):
+            raise ValueError("must have by_m: [east, north] if it is a gps_jump, and not otherwise")
         if bool(self.text) + bool(self.evidence) != (self.do == "report"):
             raise ValueError("must have either text or evidence if it is a report, and neither if not")
         if (self.report is None) == (self.do == "withdraw"):
