@@ -12,7 +12,7 @@ from uav_perception.survey.viewpoints import UNKNOWN, Flight, compass_rotation
 
 MAX_BYTES, MAX_CUE_CHARACTERS = 200 * MEGABYTE, 2000
 DEGREE_M = 111_000.0
-_N = r"([-+]?\d+(?:\.\d+)?)"
+_N = r"([-+]?\d{1,9}(?!\d)(?:\.\d+)?)"  # a longer run of digits is damage
 _STAMP = r"(\d{1,3}):(\d\d):(\d\d)[,.](\d{3})"
 _CUE = re.compile(rf"^ *{_STAMP} *--> *{_STAMP}", re.MULTILINE)
 _PATTERNS = {
@@ -49,7 +49,7 @@ def read_subtitles(path: Path) -> Flight:
                 turns[time_s] = compass_rotation(float(found[3]), float(found[1]), float(found[2]))
             elif found := _FIND["gb"](body):
                 turns[time_s] = compass_rotation(*map(float, found.groups()))
-        if takeoff is None and (found := _FIND["home"](body)):
+        if takeoff is None and (found := _FIND["home"](body)) and _is_a_fix(found[2], found[1]):
             takeoff = float(found[2]), float(found[1])
     if not places:
         raise InputError(f"{path}: no cue has a position. Turn video captions on, and record with a GPS fix.")
@@ -72,8 +72,12 @@ def _position(body: str) -> tuple[str, str] | None:
         latitude, longitude = (found[1], found[2]) if is_latitude_first else (found[2], found[1])
     else:
         return None
+    return (latitude, longitude) if _is_a_fix(latitude, longitude) else None
+
+
+def _is_a_fix(latitude: str, longitude: str) -> bool:
     degrees = abs(float(latitude)), abs(float(longitude))
-    return (latitude, longitude) if any(degrees) and degrees[0] <= 90 and degrees[1] <= 180 else None
+    return any(degrees) and degrees[0] <= 90 and degrees[1] <= 180
 
 
 def _seconds(parts: tuple[str, ...]) -> float:
