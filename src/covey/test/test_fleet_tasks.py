@@ -52,6 +52,10 @@ def test_every_kind_of_task_is_flown_in_wind_with_no_jump_between_controllers(fl
         asked = np.array([complex(*each.velocity_mps) for _, each in flown.said[name, topics.SETPOINT]])
         if airframe.fixed_wing:
             assert np.abs(np.angle(asked[1:] / asked[:-1]))[5:].max() < 0.15
+            # The simulator would clip what is outside the envelope, so the commands are judged.
+            for _, command in flown.said[name, topics.COMMAND]:
+                assert abs(command.bank_rad) <= np.radians(40) + 1e-9 and 17.6 <= command.airspeed_mps <= 26.4
+                assert abs(command.radius_m) >= (22 + 8) ** 2 / (9.81 * np.tan(np.radians(40)))
         else:
             assert np.abs(np.diff(asked)).max() <= 0.2 * airframe.acceleration_mps2 + 1e-9
     assert used >= {Controller.WAYPOINT, Controller.ORBIT, Controller.LINE}

@@ -102,7 +102,11 @@ def slope(tmp_path):
     return tmp_path / "dem.tif"
 
 
-def test_a_plan_over_real_terrain_clears_its_highest_ground(area, slope, tmp_path):
+def test_a_plan_over_real_terrain_is_made_offline_and_clears_its_highest_ground(
+    area, slope, tmp_path, monkeypatch
+):
+    for name in ("socket", "getaddrinfo"):
+        monkeypatch.setattr(f"socket.{name}", lambda *_, **__: pytest.fail("It tried the network."))
     plan(
         area, tmp_path, 1, [f"terrain.file={slope}", "mission.ceiling_m=300", f"fleet.base={typed(-350, 0)}"]
     )

@@ -1,3 +1,5 @@
+import cProfile
+import pstats
 from itertools import permutations
 
 import numpy as np
@@ -121,3 +123,13 @@ def test_a_track_that_changes_its_id_halfway():
     truth = ["car"], [[0, 0]]
     result = score_identities(compare_points(truth, ([step // 5], [[0, 0]]), 10) for step in range(10))
     assert (result.mota, result.idf1, result.hota) == pytest.approx((90, 50, 100 * np.sqrt(0.5)))
+
+
+def test_a_step_of_forty_tracks_takes_under_two_hundred_calls_however_long_the_run():
+    """So 30,000 steps take seconds. A loop over pairs, or over the steps so far, would take thousands."""
+    rng, ids, profile = np.random.default_rng(0), np.arange(40), cProfile.Profile()
+    truths = rng.uniform(0, 500, (40, 2)) + rng.normal(0, 1, (1000, 40, 2)).cumsum(axis=0)
+    steps = [((ids, truth), (ids, truth + rng.normal(0, 2, (40, 2)))) for truth in truths]
+    score_run(steps[:2], cutoff=10)  # any kernel is loaded
+    assert profile.runcall(score_run, steps, cutoff=10).gospa == pytest.approx(40 * 2 * 1.2533, rel=0.03)
+    assert pstats.Stats(profile).total_calls < 200 * len(steps)
