@@ -5,7 +5,7 @@ from uav_core.messages import Mission
 from uav_core.messages.mission import checksums
 from uav_geo.geodesy import LocalFrame
 from uav_links.autopilot import fence
-from uav_links.autopilot.flavours import Flavour, Heights
+from uav_links.autopilot.flavour import Flavour, Heights
 from uav_links.autopilot.vehicle import Vehicle
 from uav_links.autopilot.wire import RefusalError, Steps, Wire
 

@@ -8,7 +8,7 @@ import math
 from uav_core.component import to_ns
 from uav_core.messages import FlightCommand
 from uav_core.messages.autopilot import Stage
-from uav_links.autopilot.flavours import FAILSAFE_S, Flavour
+from uav_links.autopilot.flavour import FAILSAFE_S, Flavour
 from uav_links.autopilot.vehicle import Vehicle
 from uav_links.autopilot.wire import LONG_AGO_NS, RefusalError, Steps, Wire, mavlink
 

@@ -25,8 +25,10 @@ from uav_core.messages import (
 )
 from uav_core.messages.autopilot import AUTOPILOT_SUBJECT, Stage
 from uav_geo.terrain import Terrain
+from uav_links.autopilot.ardupilot import ArduPilot, watchdog_system
 from uav_links.autopilot.briefing import Briefing
-from uav_links.autopilot.flavours import ArduPilot, Flavour, flavour_of, watchdog_system
+from uav_links.autopilot.flavour import Flavour
+from uav_links.autopilot.flavours import flavour_of
 from uav_links.autopilot.gimbal import REPORT, Gimbal
 from uav_links.autopilot.helm import Helm
 from uav_links.autopilot.settings import AutopilotSettings

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from typing import Any
 
+from uav_core.clock import UNIX_TO_GPS_NS
 from uav_core.component import to_ns
 from uav_links.autopilot.clock import Clock
 from uav_links.autopilot.wire import AUTOPILOT, DEGREES_E7, Wire, mavlink
@@ -14,7 +15,6 @@ TEXT_LENGTH = 50
 JUMP_DEG, JUMPS, JUMPS_WITHIN_NS = 1e-4, 4, to_ns(5.0)  # about 10 m
 REBOOT_MS = 1000
 GOOD_POSITION, CONSTANT_POSITION = 16, 128  # in both autopilots' estimator flags
-UNIX_TO_GPS_S = 18 - 315_964_800
 # A gimbal or a camera may speak for itself.
 FROM_PAYLOAD = ("GIMBAL_DEVICE_ATTITUDE_STATUS", "CAMERA_SETTINGS")
 
@@ -45,8 +45,8 @@ class Vehicle:
         elif kind == "TIMESYNC":
             self.clock.hear(message)
         elif kind == "SYSTEM_TIME" and message.time_unix_usec:
-            ours_s = self.clock.stamp_ns(message.time_boot_ms) * 1e-9
-            self.clock_error_s = message.time_unix_usec * 1e-6 + UNIX_TO_GPS_S - ours_s
+            gps_ns = message.time_unix_usec * 1000 + UNIX_TO_GPS_NS
+            self.clock_error_s = (gps_ns - self.clock.stamp_ns(message.time_boot_ms)) * 1e-9
         elif kind == "STATUSTEXT" and message.severity <= mavlink.MAV_SEVERITY_WARNING:
             self._text = (self._text if message.chunk_seq else "")[: 3 * TEXT_LENGTH] + message.text
             self._text_ns = now_ns
