@@ -145,7 +145,7 @@ def test_gpx_tracks_are_objects_and_their_segments_join(read):
         ),
         ("r.kml", "<kml/>", "as CSV or GPX"),
         ("r.gpx", "<kml/>", "not GPX"),
-        ("r.gpx", GPX[:300], "r.gpx:6: not a whole GPX file"),
+        ("r.gpx", GPX[:300], "r.gpx:6: not whole XML"),
         ("r.gpx", GPX.replace("time>", "cmt>"), "only 4 reports with no time"),
         ("r.gpx", GPX.replace('lon="10.5"', 'lon="east"'), "r.gpx:5: lon is 'east'"),
         ("r.gpx", "<gpx><rte/></gpx>", "no track points, only routes (1)"),

@@ -15,7 +15,7 @@ from uav_core.tables import MAX_BYTES, MAX_CELL_CHARACTERS, Table
 from uav_core.textfile import read_bytes
 from uav_geo.drawing import Shape, ToWrite
 from uav_geo.geodesy import LocalFrame
-from uav_geo.xmlfile import add_text, titled, write_xml
+from uav_geo.xmlfile import add_text, feed, titled, write_xml
 
 _UNUSED = {"wpt": "waypoints", "rte": "routes"}
 
@@ -86,6 +86,8 @@ def read_gpx(path: Path, notes: list[str]) -> Table:
 
 @dataclass(slots=True)
 class _Tracks:
+    """It builds no tree, since a recording may be eight times the size of a drawing."""
+
     path: Path
     parser: expat.XMLParserType
     names: list[str] = field(default_factory=list)
@@ -100,19 +102,14 @@ class _Tracks:
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
         self.parser.CharacterDataHandler = self.text.append
-        self.parser.EntityDeclHandler = self._refuse_entity
-        try:
-            self.parser.Parse(content, True)
-        except InputError:
-            raise
-        except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an unknown encoding
-            raise InputError(f"{self._place()}: not a whole GPX file ({error}). Export it again.") from None
+        feed(self.parser, content, str(self.path))
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
         self.text.clear()
         if not self.open_tags and tag != "gpx":
-            raise InputError(f"{self._place()}: this is <{tag}>, not GPX. Export the tracks as GPX or CSV.")
+            place = f"{self.path}:{self.parser.CurrentLineNumber}"
+            raise InputError(f"{place}: this is <{tag}>, not GPX. Export the tracks as GPX or CSV.")
         if tag == "trkpt" and self.names:
             self.track_of_point.append(len(self.names) - 1)
             self.cells["latitude"].append(attributes.get("lat", ""))
@@ -131,11 +128,3 @@ class _Tracks:
             self.cells["time"][-1] = "".join(self.text)
         elif tag == "name" and self.open_tags[-1] == "trk":
             self.names[-1] = "".join(self.text).strip()[: MAX_CELL_CHARACTERS // 2]
-
-    def _refuse_entity(self, *_: object) -> None:
-        raise InputError(
-            f"{self._place()}: defines an XML entity, which GPX does not use. Remove the DOCTYPE."
-        )
-
-    def _place(self) -> str:
-        return f"{self.path}:{self.parser.CurrentLineNumber}"

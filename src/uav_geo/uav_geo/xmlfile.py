@@ -31,11 +31,18 @@ def parse_xml(content: bytes, name: str) -> Element:
         depth -= 1
         tree.end(_plain(tag))
 
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, tree.data
+    feed(parser, content, name)
+    return tree.close()
+
+
+def feed(parser: expat.XMLParserType, content: bytes, name: str) -> None:
+    """Run a parser whose handlers are set. Entities are refused."""
+
     def refuse(*_: object) -> None:
         raise InputError(f"{name}:{parser.CurrentLineNumber}: defines an XML entity. Remove the DOCTYPE.")
 
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler, parser.EntityDeclHandler = tree.data, refuse
+    parser.EntityDeclHandler = refuse
     try:
         parser.Parse(content.lstrip(), True)
     except InputError:
@@ -44,7 +51,6 @@ def parse_xml(content: bytes, name: str) -> Element:
         raise InputError(
             f"{name}:{parser.CurrentLineNumber}: not whole XML ({error}). Export it again."
         ) from None
-    return tree.close()
 
 
 def titled(element: Element) -> tuple[str, dict[str, str]]:
