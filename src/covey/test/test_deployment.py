@@ -47,6 +47,7 @@ def test_a_bundled_fleet_stands_alone_and_matches_the_ground_s(tmp_path):
     files["fleet.yaml"] = """
         fleet: {airframe: wing.yaml, detector: {kind: net.onnx}, aircraft: [{id: 2}, {id: 7}]}
         objects: {kind: boat}
+        plugins: {pointing: "mine:Stare"}
         mission: {area: only-on-the-ground.geojson}
         field:
           interface: wlan0
@@ -72,6 +73,7 @@ def test_a_bundled_fleet_stands_alone_and_matches_the_ground_s(tmp_path):
         carried.detector.kind,
     )
     assert [Path(name).read_text() for name in named] == ["lens a", "lens b", "net"]
+    assert carried.scenario.plugins.pointing == "mine:Stare"
 
 
 def test_a_damaged_bundle_installs_nothing(tmp_path):

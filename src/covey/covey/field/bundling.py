@@ -23,7 +23,7 @@ CHECKOUT, DEPLOY = Path(__file__).parents[4], Path(__file__).parent / "deploy"
 ROS_WHEELS = ("ros-jazzy-rclpy[fastrtps]", "ros-jazzy-common-interfaces")
 # The mission and its site come by radio.
 CARRIED_KEYS: Any = {"objects": {"kind"}} | dict.fromkeys(
-    ("fleet", "radio", "tracking", "pointing", "field"), True
+    ("fleet", "radio", "tracking", "pointing", "plugins", "field"), True
 )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from covey.field.settings import Computer, FieldSettings
 from covey.scenario.positions import Typing
-from covey.scenario.schema import Scenario
+from covey.scenario.schema import CONFIG, Scenario
 from uav_core.config import Places, load_config
 from uav_core.errors import InputError
 from uav_core.identity import GROUND_ID, Identity
@@ -120,7 +120,8 @@ def read_real_fleet(path: Path) -> RealFleet:
     scenario, places = load_config(path, Scenario, (), Typing())
     if scenario.field is None:
         raise InputError(
-            f"{path}: it has no `field` section, so its fleet is simulated. Add one, as docs/field.md shows."
+            f"{path}: it has no `field` section, so its fleet is simulated. "
+            f"Add one, as in {CONFIG / 'fleets/field.yaml'}."
         )
     fleet, problems = RealFleet(path.absolute(), scenario, scenario.field, places), []
     if not fleet.aircraft:
