@@ -1,4 +1,4 @@
-"""Pictures for people: frames with their spots marked, and thumbnails."""
+"""Pictures for people: frames with their spots marked."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from uav_core.columns import Array
 from uav_core.errors import InputError
-from uav_perception.detectors.spots import Spots, coloured, eight_bit
+from uav_perception.detectors.spots import Spots, coloured
 
 MARK = (0, 230, 255)  # yellow, in blue, green, red
 MARGIN_PX = 4  # so that a mark hides none of a small object
@@ -26,13 +26,6 @@ def marked(frame: Array, spots: Spots) -> Array:
                 picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.35 * weight, colour, thickness, cv2.LINE_AA
             )
     return picture
-
-
-def chip_of(frame: Array, centre_px: Array, side_px: float, most_px: int) -> Array:
-    """A square about a point, shrunk if it is wider than `most_px`."""
-    side = int(min(max(side_px, 8), max(frame.shape)))
-    chip = cv2.getRectSubPix(eight_bit(frame), (side, side), (centre_px - 0.5).tolist())
-    return chip if side <= most_px else cv2.resize(chip, (most_px, most_px), interpolation=cv2.INTER_AREA)
 
 
 def write_picture(path: Path, picture: Array) -> None:

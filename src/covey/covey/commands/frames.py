@@ -1,7 +1,6 @@
 """What `covey detect` and `covey locate` share: the detector's options, and a pass over the frames."""
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -101,7 +100,7 @@ class Pass:
 
         self._files, self._overlays = files, overlays
         self._detect, self._names = make_detector(settings), set[str]()
-        self.frames_read, self.frames_searched, self.problems, self.detector_s = 0, 0, 0, 0.0
+        self.frames_read, self.frames_searched, self.problems = 0, 0, 0
         make_folder("--overlays", overlays, files)
 
     def report(self, problem: str) -> None:
@@ -125,9 +124,7 @@ class Pass:
     def look(self, frame: "Frame") -> "Spots | None":
         from uav_perception.overlays import marked, write_picture
 
-        began_s = time.perf_counter()
         spots = self._detect(frame.pixels, frame.time_s)
-        self.detector_s += time.perf_counter() - began_s
         self.frames_searched += spots is not None
         if self._overlays and spots is not None:
             name = f"{frame.path.stem}_{frame.number:06}" if frame.in_video else frame.path.stem
