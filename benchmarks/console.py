@@ -20,7 +20,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from covey.console.picture import Briefing
-from covey.console.station import FILE, Stored
+from covey.console.workspace import FILE, Stored
 from covey.results.stored import save
 from covey.runners.gateway import Gateway
 from covey.scenario.loading import load_plan

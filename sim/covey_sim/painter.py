@@ -7,7 +7,6 @@ each object has its own proportions and its own temperatures.
 import cv2
 import numpy as np
 import shapely
-from shapely.ops import substring
 
 from covey_sim.scenery import Strip
 from uav_core.camera import Optics
@@ -112,11 +111,9 @@ class Painter:
         )
 
     def _quads_m(self, strip: Strip) -> Array:
-        line = shapely.LineString(strip.points)
-        ends_m = np.clip([0.0, *np.ravel(sorted(strip.gaps)), line.length], 0, line.length).reshape(-1, 2)
         quads_m = [np.empty((0, 4, 3))]
-        for start_m, end_m in ends_m[ends_m[:, 1] > ends_m[:, 0]]:
-            middle_m = shapely.get_coordinates(substring(line, start_m, end_m).segmentize(PIECE_M))
+        for line in strip.seen:
+            middle_m = shapely.get_coordinates(line.segmentize(PIECE_M))
             forward = np.gradient(middle_m, axis=0)
             aside_m = forward[:, ::-1] * (-1, 1) * strip.width_m / 2 / (np.hypot(*forward.T)[:, None] + 1e-9)
             left_m, right_m = self._terrain.drape(middle_m + aside_m), self._terrain.drape(middle_m - aside_m)

@@ -13,7 +13,6 @@ from xml.etree.ElementTree import Element
 import cv2
 import numpy as np
 import shapely
-from shapely.ops import substring
 
 from covey_sim.gazebo.palette import Palette
 from covey_sim.gazebo.sdf import Colour, prop, visual
@@ -66,10 +65,10 @@ def landscape(setup: WorldSetup, places: Sequence[Place], palette: Palette, fold
 
 
 def _ground_of(strip: Strip) -> Any:
-    """Its gaps are left as land."""
-    line = shapely.LineString(strip.points)
-    gaps = [substring(line, *gap).buffer(strip.width_m, cap_style="flat") for gap in strip.gaps]
-    return line.buffer(strip.width_m / 2, quad_segs=3) - shapely.GeometryCollection(gaps).buffer(0)
+    """Its gaps are left as land. Its own ends are round, so that two strips join."""
+    seen, ends = shapely.MultiLineString(strip.seen), shapely.points([strip.points[0], strip.points[-1]])
+    caps = shapely.multipoints(ends[shapely.dwithin(seen, ends, 1e-6)]).buffer(strip.width_m / 2, quad_segs=3)
+    return seen.buffer(strip.width_m / 2, quad_segs=3, cap_style="flat") | caps
 
 
 def _cells(raster: Raster) -> Array:

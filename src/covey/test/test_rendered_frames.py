@@ -12,6 +12,8 @@ import shapely
 
 from covey.console import views
 from covey.console.playback import Playback
+from covey.results.handover import write_handover
+from covey.results.outcome import read_outcome
 from covey.runners.lockstep import Lockstep
 from covey.scenario.loading import load_plan
 from uav_core import topics
@@ -67,6 +69,16 @@ def test_people_are_found_in_frames_and_their_thumbnails_cross_a_lossy_radio(tmp
         assert len(webp) < 600
         assert image[middle, middle].max() > np.median(image) + 40
     assert sum(each["classes"].get("person", 0) > 0.5 for each in thumbnails.values()) >= 2
+
+    (out := tmp_path / "export").mkdir()
+    write_handover(read_outcome(tmp_path / "flight.mcap"), out)
+    debrief = (out / "debrief.html").read_text()
+    for find in json.loads((tmp_path / "finds.geojson").read_text())["features"]:
+        number, image = find["properties"]["title"].split()[1], thumbnails[find["properties"]["id"]]["image"]
+        assert image.endswith(
+            base64.b64encode((out / f"thumbnails/find-{number}.webp").read_bytes()).decode()
+        )
+        assert f'{image}" alt="">Find {number}<' in debrief
 
 
 def test_bounds_allow_a_greater_height_for_larger_objects_and_for_zoom(covey):

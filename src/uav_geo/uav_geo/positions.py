@@ -6,11 +6,14 @@ from functools import cache
 
 import pyproj
 
+from uav_geo.geodesy import LocalFrame
+
 _BANDS = "CDEFGHJKLMNPQRSTUVWX"  # 8° each, from 80° south
 _MGRS = re.compile(r"(\d{1,2}) ?([C-X]) ?([A-Z]{2}) ?(\d+)(?: (\d+))?")
 _UTM = re.compile(
     r"(?:UTM )?(\d{1,2}) ?(NORTH|SOUTH|[C-X]),? (\d{6,7}(?:\.\d+)?) ?M?E?,? (\d{1,8}(?:\.\d+)?) ?M?N?"
 )
+_IN_METRES = re.compile(r"\[(-?\d{1,6}), (-?\d{1,6})\]")
 _NUMBER = r"\d+(?:\.\d+)?"
 _MARKS = str.maketrans(dict.fromkeys("°º˚'′’\"″”:", " ") | {"−": "-"})
 _EXAMPLES = "Write it like 47.3977, 8.5456 or N47 23.86 E8 32.74 or 32T 465708 5249463 or 32T MT 65708 49463"
@@ -40,6 +43,15 @@ def written(latitude_deg: float, longitude_deg: float) -> list[str]:
     square = mgrs.MGRS().toMGRS(latitude_deg, longitude_deg)
     grid = f"{square[:-12]} {square[-12:-10]} {square[-10:-5]} {square[-5:]}".strip()
     return [f"{latitude_deg:.5f}, {longitude_deg:.5f}", " ".join(halves), grid]
+
+
+def in_degrees(text: str, frame: LocalFrame) -> str:
+    """A message with each `[east, north]` as a latitude and a longitude. Components know only the map."""
+
+    def placed(match: re.Match[str]) -> str:
+        return "{:.5f}, {:.5f}".format(*frame.to_geodetic(float(match[1]), float(match[2])))
+
+    return _IN_METRES.sub(placed, text)
 
 
 def _from_degrees(typed: str) -> tuple[float, float]:

@@ -97,7 +97,7 @@ def attending(run: Path) -> Iterator[None]:
     """A console beside the run that is about to start. On a terminal it stays open afterwards."""
     import shutil
 
-    from covey.console.station import FILE, Stored
+    from covey.console.workspace import FILE, Stored
     from covey.results.stored import save
     from covey.runners.supervisor import die_with_parent
 

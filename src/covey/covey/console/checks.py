@@ -1,8 +1,11 @@
 """The go/no-go table: what each aircraft says of itself and of the mission on standby."""
 
 import math
+import shutil
+from pathlib import Path
 from typing import Any
 
+from covey.console.draft import Draft
 from covey.console.picture import Picture
 from mission_control.switchboard import LAUNCH_BATTERY
 from uav_core import topics
@@ -10,6 +13,7 @@ from uav_core.equipment import Airframe
 from uav_core.messages import Alarm, Mission, Neighbours, Readiness
 from uav_core.messages.autopilot import READY
 from uav_core.messages.mission import checksums
+from uav_core.textfile import MEGABYTE
 from uav_guidance.airspace import Spacing
 
 COLUMNS = ("id", "gps", "clock", "home", "battery", "fence", "plan", "return_height", "disk", "autopilot")
@@ -34,6 +38,21 @@ def go_no_go(picture: Picture, mission: Mission, airframe: Airframe, own: dict[s
         rows.append({"aircraft": aircraft} | cells)
     every_cell: list[Any] = [*own.values(), *(row[name] for row in rows for name in COLUMNS)]
     return {"go": all(go for go, _ in every_cell), "ground": own, "aircraft": rows}
+
+
+def ground_checks(draft: Draft, knows_ground: bool, is_as_sent: bool, folder: Path) -> dict[str, Cell]:
+    """`knows_ground` is whether the fleet's file gives the terrain."""
+    terrain: Cell = (False, "none is given. Import an elevation model, or say that the ground is level.")
+    if draft.used("terrain") or knows_ground:
+        terrain = True, "covers the fence"
+    elif draft.choices.level_ground:
+        terrain = True, "level, by your word"
+    free_mb = shutil.disk_usage(folder).free / MEGABYTE
+    return {
+        "terrain": terrain,
+        "plan": (is_as_sent, "as sent" if is_as_sent else "it has changed. Send it again."),
+        "disk": (free_mb >= LEAST_DISK_MB, f"{free_mb / 1000:.1f} GB free"),
+    }
 
 
 def reasons(table: dict[str, Any]) -> list[str]:

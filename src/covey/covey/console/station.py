@@ -1,14 +1,9 @@
-"""One console's workspace and its fleet: what is stored, which run is flying, and the picture of it."""
+"""One console and its fleet: which run is flying, the picture of it, and the upkeep that joins the two."""
 
-import fcntl
-import os
 import pickle
 import shutil
-import subprocess
-import sys
 import threading
 import traceback
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -18,43 +13,32 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel
 
 from covey.console import views
-from covey.console.checks import LEAST_DISK_MB, Cell, go_no_go
+from covey.console.checks import go_no_go, ground_checks
 from covey.console.draft import Draft
 from covey.console.drafting import has_site, plan_of, read_fleet, revised
 from covey.console.picture import Picture
 from covey.console.playback import Playback
 from covey.console.preview import Preview, preview_of
+from covey.console.runner import Runner
 from covey.console.uplink import Uplink
+from covey.console.workspace import FILE, Stored, changed_items, checksum
 from covey.field.fleet import RealFleet
 from covey.field.orders import ORDERS_FILE, Orders
-from covey.results.stored import load, save
+from covey.results.stored import claim, load, save
 from covey.results.verdicts import Verdicts, read_verdicts, write_verdicts
-from covey.runners.processes import LIBRARIES
 from mission_control.rulings import Decision
 from uav_core import topics
 from uav_core.component import Service
 from uav_core.errors import InputError
 from uav_core.messages import Adjustment, Judgement, Mission, Ruling
-from uav_core.textfile import MEGABYTE
+from uav_geo.positions import in_degrees
 
-FILE, LOG = "console.json", "flight.mcap"
+LOG = "flight.mcap"
 UPKEEP_S, END_S = 0.3, 120.0
 FIXED = ("aircraft", "airframe", "camera", "objects")  # each aircraft reads them from the fleet's file
 Phase = Literal["planning", "starting", "standby", "regaining", "launched", "ended", "replay"]
-
-
-class Stored(BaseModel):
-    format_version: Literal[1] = 1
-    draft: Draft = Draft()
-    run: str = ""  # the folder of the last one, from the workspace
-    checked: int = 0  # the checksum of the draft that the fleet was sent
-    launched: bool = False
-    # Of a real fleet, which outlives a run and may tell of an earlier one.
-    is_sent: bool = False
-    is_open: bool = False
 
 
 class Station:
@@ -76,18 +60,7 @@ class Station:
             "pattern": scenario.search.pattern,
         }
         self._knows_ground = bool(scenario.terrain.file or (has_site(scenario) and scenario.terrain.relief_m))
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            self._claim = (folder / ".lock").open("w")
-            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{folder}: another console has it open. Use that one, or another --out."
-            ) from None
-        except OSError as error:
-            raise InputError(
-                f"--out {folder}: {error.strerror}. Choose a folder that you can write to."
-            ) from None
+        self._claim = claim(folder, "another console has it open. Use that one, or another --out.")
         self.lock, self._planning, self._closing = threading.RLock(), threading.Lock(), threading.Event()
         self._stored = load(folder / FILE, Stored)
         if self._stored.run and (self.folder / self._stored.run / ORDERS_FILE).exists() != bool(real):
@@ -101,7 +74,7 @@ class Station:
         self.preview: Preview | None = None
         self.trouble, self.is_replay = "", False
         self._previewed: Draft | None = None
-        self._runner: subprocess.Popen[bytes] | None = None
+        self._runner: Runner | None = None
         self._blank, self._is_settled = Picture(), not self._stored.run
         self._summed: tuple[Draft | None, int] = None, 0
 
@@ -203,23 +176,9 @@ class Station:
             self._stop_runner()
 
     def _start_runner(self, module: str, given: bytes = b"") -> None:
-        """In a session of its own, a simulator flies on if we are killed."""
-        with self._said.open("w") as said:
-            self._runner = subprocess.Popen(
-                [sys.executable, "-m", module, str(self.log.parent)],
-                stdin=subprocess.PIPE,
-                stdout=said,
-                stderr=said,
-                start_new_session=True,
-                env=os.environ | LIBRARIES,
-            )
-        assert self._runner.stdin
-        with self._runner.stdin as pipe:
-            pipe.write(given)
-
-    @property
-    def _said(self) -> Path:
-        return self.log.with_name("ground.txt" if self.real else "simulator.txt")
+        self._runner = Runner(
+            module, self.log.with_name("ground.txt" if self.real else "simulator.txt"), given
+        )
 
     def _stop_runner(self) -> None:
         with self.lock:
@@ -239,8 +198,12 @@ class Station:
         if not (uplink := self.uplink):
             raise InputError("No fleet is running.")
         if not (reply := uplink.call(service, request)).accepted:
-            raise InputError(*(line[:1].upper() + line[1:] for line in reply.problems.split("\n")))
+            problems = self.in_degrees(reply.problems).split("\n")
+            raise InputError(*(line[:1].upper() + line[1:] for line in problems))
         return reply
+
+    def in_degrees(self, text: str) -> str:
+        return in_degrees(text, briefing.frame) if (briefing := self.picture.briefing) else text
 
     def rule(self, decision: Decision) -> None:
         """The fleet is told later, and again if it has forgotten."""
@@ -252,20 +215,7 @@ class Station:
         mission, briefing, uplink = self._mission, picture.briefing, self.uplink
         if not (uplink and mission and mission.standby and briefing):
             return None
-        terrain: Cell = (False, "none is given. Import an elevation model, or say that the ground is level.")
-        if draft.used("terrain") or self._knows_ground:
-            terrain = True, "covers the fence"
-        elif draft.choices.level_ground:
-            terrain = True, "level, by your word"
-        is_current, free_mb = (
-            self._stored.checked == self._checksum(),
-            shutil.disk_usage(self.folder).free / MEGABYTE,
-        )
-        own: dict[str, Cell] = {
-            "terrain": terrain,
-            "plan": (is_current, "as sent" if is_current else "it has changed. Send it again."),
-            "disk": (free_mb >= LEAST_DISK_MB, f"{free_mb / 1000:.1f} GB free"),
-        }
+        own = ground_checks(draft, self._knows_ground, self._stored.checked == self._checksum(), self.folder)
         return go_no_go(picture, mission, briefing.airframe, own | uplink.checks)
 
     def _keep(self, verdicts: Verdicts) -> None:
@@ -274,21 +224,12 @@ class Station:
             self.verdicts = verdicts
 
     def _checksum(self) -> int:
-        """Of what bears on the flight."""
         if self._summed[0] is not (draft := self.draft):
-            items = [each.model_dump_json() for each in draft.items if each.role != "none"]
-            flown = items, _flown_files(draft), draft.choices.model_dump_json(exclude={"level_ground"})
-            self._summed = draft, zlib.crc32(repr(flown).encode())
+            self._summed = draft, checksum(draft)
         return self._summed[1]
 
     def _change_in_flight(self, before: Draft, after: Draft) -> None:
-        if (before.choices, _flown_files(before)) != (after.choices, _flown_files(after)):
-            raise InputError("The fleet, the terrain and the search's settings cannot change after launch.")
-        old, new = (
-            {each.id: each for each in draft.items if each.role != "none"} for draft in (before, after)
-        )
-        gone = [each for name, each in old.items() if new.get(name) != each]
-        come = [each for name, each in new.items() if old.get(name) != each]
+        gone, come = changed_items(before, after)
         mission, briefing = self.picture.latest(topics.MISSION), self.picture.briefing
         if (gone or come) and mission and briefing and briefing.mission:
             self.call(
@@ -335,11 +276,12 @@ class Station:
                 return None
             if self.real and self._stored.is_open:
                 if self._runner and self._runner.returncode:
-                    last_words = self._said.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-                    self.trouble = f"The ground's nodes stopped, and are starting again. {last_words}"
+                    self.trouble = (
+                        f"The ground's nodes stopped, and are starting again. {self._runner.last_words}"
+                    )
                 return self._start_runner("covey.field.ground")
             if self._runner and self._runner.returncode:
-                self.trouble = f"The simulator stopped. See {self._said}."
+                self.trouble = f"The simulator stopped. See {self._runner.said}."
             try:
                 self.playback = Playback(self.log) if self._stored.launched else None
             finally:
@@ -358,10 +300,6 @@ class Station:
             ):
                 judgement = Judgement(each.find, Ruling(each.ruling), each.made_ns, np.array(each.position_m))
                 self.call(topics.JUDGE_FIND, judgement)
-
-
-def _flown_files(draft: Draft) -> list[tuple[int, str]]:
-    return [(each.id, each.use) for each in draft.files if each.use not in ("none", "shapes", "base_map")]
 
 
 def _planned_mission(uplink: Uplink) -> Mission:

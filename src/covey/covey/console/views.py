@@ -1,6 +1,5 @@
 """What the console shows of the ground station's picture, as plain data. Times are seconds."""
 
-import base64
 import json
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from covey.console.geometry import airspace, degrees
 from covey.console.picture import Briefing, Picture
 from covey.results.features import VERDICTS
 from covey.results.search import searched
+from covey.results.thumbnails import best_thumbnails, data_url
 from covey.results.verdicts import Verdicts
 from mission_control.orders import orders_of
 from mission_control.process_desk import MODELS
@@ -30,7 +30,7 @@ from uav_core.identity import track_label
 from uav_core.messages import Action, Claim, FlightMode, Outcome, Ruling, Urgency
 from uav_core.messages.sensing import CLASSES
 from uav_core.steward import State
-from uav_geo.positions import written
+from uav_geo.positions import in_degrees, written
 from uav_guidance.airspace import homeward_s
 
 MOST_ALERTS, CHI2_95 = 100, 5.991
@@ -48,7 +48,8 @@ def mission(picture: Picture, briefing: Briefing) -> Any:
         "revision": flown.revision,
         "start_s": flown.start_ns / 1e9,
         "orders": [
-            "search of the area" if row == flown.area_order else o.label for row, o in enumerate(orders)
+            "search of the area" if row == flown.area_order else in_degrees(o.label, frame)
+            for row, o in enumerate(orders)
         ],
         "tasks": [
             {"id": task.id, "order": rows[task.order.first_task], "points": degrees(task.points_m, frame)}
@@ -183,16 +184,15 @@ def finds(picture: Picture, briefing: Briefing, stored: list[Decision], verdicts
 
 
 def thumbnails(picture: Picture, briefing: Briefing) -> Any:
-    """By find, the most detailed picture that any aircraft has sent."""
     return {
-        track_label(each.find): {
-            "image": "data:image/webp;base64," + base64.b64encode(each.webp.tobytes()).decode(),
+        track_label(find): {
+            "image": data_url(each),
             "span_m": each.span_m,
             "taken_s": each.stamp_ns / 1e9,
             "aircraft": each.sender,
             "classes": dict(zip(CLASSES, each.classes.tolist(), strict=False)),
         }
-        for each in sorted(picture.each(topics.PEER_THUMBNAIL), key=lambda each: len(each.webp))
+        for find, each in best_thumbnails(picture.each(topics.PEER_THUMBNAIL)).items()
     }
 
 
@@ -201,11 +201,15 @@ def alarms(picture: Picture, briefing: Briefing) -> Any:
         return []
     urgencies = [_URGENCIES[each] for each in standing.urgency.tolist()]
     since_s = (standing.since_ns / 1e9).tolist()
-    return _rows({"urgency": urgencies, "since_s": since_s, "text": standing.texts.split("\n")})
+    texts = in_degrees(standing.texts, briefing.frame).split("\n")
+    return _rows({"urgency": urgencies, "since_s": since_s, "text": texts})
 
 
 def alerts(picture: Picture, briefing: Briefing) -> Any:
-    return [{"time_s": a.stamp_ns / 1e9, "text": a.text} for a in picture.each(topics.ALERT)[-MOST_ALERTS:]]
+    return [
+        {"time_s": each.stamp_ns / 1e9, "text": in_degrees(each.text, briefing.frame)}
+        for each in picture.each(topics.ALERT)[-MOST_ALERTS:]
+    ]
 
 
 def reports(picture: Picture, briefing: Briefing) -> Any:
@@ -217,7 +221,7 @@ def reports(picture: Picture, briefing: Briefing) -> Any:
             "number": number_of(each.id),
             "told_s": each.told_ns / 1e9,
             "text": each.text,
-            "reading": in_words(each),
+            "reading": in_degrees(in_words(each), briefing.frame),
             "credence": credences.get(each.id) if each.claim == Claim.SIGHTING else None,
         }
         for each in picture.each(topics.REPORT)

@@ -1,6 +1,5 @@
 """What a machine remembers when it is switched off: its boot counter, its site and its clock."""
 
-import fcntl
 import os
 import time
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from covey.results.stored import load, save
+from covey.results.stored import claim, load, save
 from covey.wiring import namespace_of
 from uav_core.clock import Clock
 from uav_core.columns import flatten, unflatten
@@ -18,9 +17,8 @@ from uav_core.component import to_ns
 from uav_core.errors import InputError
 
 BOOTS = 1 << 16
-EARLIEST_NS = to_ns(
-    1.4e9
-)  # in 2024. A computer with no battery for its clock starts there, until it hears GPS.
+# In 2024. A computer with no battery for its clock starts there, until it hears GPS.
+EARLIEST_NS = to_ns(1.4e9)
 KERNEL_BOOT = Path("/proc/sys/kernel/random/boot_id")
 Plain = dict[str, Any]  # a message, as JSON holds it
 
@@ -53,16 +51,7 @@ class Memory:
     def __init__(self, state: Path, machine: int) -> None:
         self.folder = state.absolute() / namespace_of(machine)
         self._file = self.folder / "memory.json"
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._claim = (self.folder / ".lock").open("w")
-            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"{self.folder}: that machine is running already. Stop it first.") from None
-        except OSError as error:
-            raise InputError(
-                f"{self.folder}: {error.strerror}. Choose a folder that you can write to."
-            ) from None
+        self._claim = claim(self.folder, "that machine is running already. Stop it first.")
 
     def recall(self) -> Remembered:
         return load(self._file, Remembered)

@@ -14,11 +14,13 @@ from covey.results.features import Features
 from covey.results.outcome import Outcome
 from covey.results.pages import PAGE
 from covey.results.search import SEARCHED
+from covey.results.thumbnails import data_url
 from uav_core.clock import UNIX_TO_GPS_NS
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
+from uav_geo.positions import in_degrees
 
-MOST_ROWS, MOST_ALERTS = 12, 5  # of a table, to keep to a page
+MOST_ROWS, MOST_ALERTS, MOST_PICTURES = 12, 5, 10  # to keep to a page
 LEAST_GPS_S = 1e9  # a simulation's times are less
 
 
@@ -41,7 +43,7 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
         (each.name, "–" if each.pod is None else f"{each.pod:.1%}", f"{each.unfound:.2f}")
         for each in searched.segments
     ]
-    alerts = [(_clock(each.stamp_ns / 1e9), each.text) for each in outcome.alerts]
+    alerts = [(_clock(each.stamp_ns / 1e9), in_degrees(each.text, frame)) for each in outcome.alerts]
     page = Template((PAGE / "debrief.html").read_text("utf-8")).substitute(
         title=escape(outcome.name),
         summary=(
@@ -57,6 +59,7 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
         else "The log was cut off. Nothing after its end is shown.",
         map=_map(outcome, finds),
         finds=_table(("", "Verdict", "Latitude, longitude", "1σ", "Seen"), found, "finds.csv"),
+        pictures=_pictures(outcome, [int(row[0]) for row in found if row[1] != "rejected"]),
         segments=_table(("", "Chance of detection", "Objects left"), segments, "ground.csv"),
         alerts=_table(("Time", "Alert"), alerts, "the log", MOST_ALERTS),
         assumptions="".join(f"<li>{escape(text)}</li>" for text in _assumptions(outcome)),
@@ -67,7 +70,8 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
 def _assumptions(outcome: Outcome) -> Iterator[str]:
     scenario, mission = outcome.scenario, outcome.mission
     kind, camera = scenario["objects"]["kind"], scenario["fleet"]["camera"]
-    yield "This is a simulated flight."
+    if not outcome.is_real:
+        yield "This is a simulated flight. Times are minutes and seconds from its start."
     yield (
         f"The fleet expected about {counted(round(mission.expected_objects), 'object')} "
         f"({kind['label']}, {kind['size_m']:g} m across), {mission.moving_share:.0%} of them moving, "
@@ -97,6 +101,14 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], rest: str, mo
     more = f"<p>And {len(rows) - most} more, in {rest}.</p>" * (len(rows) > most)
     body = "".join(row("td", cells) for cells in rows[:most])
     return f"<table>{row('th', headings)}{body}</table>{more}" if rows else "<p>None.</p>"
+
+
+def _pictures(outcome: Outcome, numbers: Sequence[int]) -> str:
+    thumbnails = outcome.numbered_thumbnails
+    return "".join(
+        f'<figure><img src="{data_url(thumbnails[number])}" alt="">Find {number}</figure>'
+        for number in [each for each in numbers if each in thumbnails][:MOST_PICTURES]
+    )
 
 
 def _map(outcome: Outcome, finds: Features) -> str:

@@ -1,6 +1,8 @@
 """The files of `covey export`, for other teams' tools."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -9,7 +11,7 @@ from covey.results.debrief import write_debrief
 from covey.results.features import Features, find_features, search_features
 from covey.results.flight_plans import looking_down, shares_levels, write_flight_plans
 from covey.results.outcome import Outcome
-from covey.results.survey import write_rows
+from covey.results.survey import write_rows, write_survey
 from covey.results.view_log import write_view
 from mission_control.sorties import plan_sorties
 from mot_tracker.map_grid import read_raster
@@ -23,9 +25,11 @@ from uav_geo.kml import write_kml
 
 FILES = (
     "debrief.html", "mission.geojson", "mission.kml", "mission.gpx",
-    "finds.csv", "flights.csv", "ground.csv", "remaining.tif", "plans", "view.mcap",
+    "finds.csv", "flights.csv", "ground.csv", "tracks.csv", "traffic.csv", "events.csv",
+    "thumbnails", "remaining.tif", "plans", "view.mcap",
 )  # fmt: skip
 FIND_COLUMNS = ("title", "verdict", "aircraft", "found_s", "time", "sigma_m")
+TRACK_COLUMNS = ("time", "id", "latitude", "longitude", "speed_mps", "unseen_s")
 TRACK_TOLERANCE_M = 1.0
 
 
@@ -51,6 +55,9 @@ def write_handover(outcome: Outcome, out: Path) -> list[str]:
     write_kml(out / "mission.kml", frame, features)
     write_gpx(out / "mission.gpx", frame, features)
     _write_tables(outcome, frame, finds, ground + seen, out)
+    write_rows(out / "tracks.csv", TRACK_COLUMNS, _track_rows(outcome, frame))
+    write_survey(outcome.mission, outcome.flows, outcome.zone_events, out)
+    _write_thumbnails(outcome, out / "thumbnails")
     if outcome.unfound:
         grid, values = read_raster(outcome.unfound)
         write_geotiff(out / "remaining.tif", frame, grid.corner_m, grid.cell_m, values)
@@ -59,6 +66,23 @@ def write_handover(outcome: Outcome, out: Path) -> list[str]:
     write_debrief(outcome, frame, finds, out / "debrief.html")
     write_view(outcome.log, out / "view.mcap")
     return _write_plans(outcome, out / "plans")
+
+
+def _track_rows(outcome: Outcome, frame: LocalFrame) -> Iterator[tuple[Any, ...]]:
+    for tracks in outcome.pictures:
+        degrees = np.round(frame.to_geodetic(*tracks.mean[:, :2].T.copy()), 7)
+        speed_mps, unseen_s = np.hypot(*tracks.mean[:, 2:].T), (tracks.stamp_ns - tracks.seen_ns) / 1e9
+        values = np.column_stack([*degrees, speed_mps.round(1), unseen_s.round(1)])
+        for track, row in zip(tracks.id.tolist(), values.tolist(), strict=True):
+            yield tracks.stamp_ns / 1e9, track, *row
+
+
+def _write_thumbnails(outcome: Outcome, out: Path) -> None:
+    for stale in out.glob("find-*.webp"):
+        stale.unlink()
+    for number, thumbnail in outcome.numbered_thumbnails.items():
+        out.mkdir(exist_ok=True)
+        (out / f"find-{number}.webp").write_bytes(thumbnail.webp.tobytes())
 
 
 def _write_plans(outcome: Outcome, out: Path) -> list[str]:
@@ -72,7 +96,7 @@ def _write_plans(outcome: Outcome, out: Path) -> list[str]:
     airframe = Airframe(**fleet["airframe"])
     sorties = plan_sorties(mission, airframe, notes)
     write_flight_plans(mission, outcome.origin, airframe, sorties, notes, out, ())
-    return [f"plans: {note}" for note in notes]
+    return [f"plans: {note}" for note in dict.fromkeys(notes)]
 
 
 def _write_tables(outcome: Outcome, frame: LocalFrame, finds: Features, ground: Features, out: Path) -> None:

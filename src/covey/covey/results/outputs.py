@@ -10,7 +10,7 @@ from covey.results.features import find_features, search_features
 from covey.results.history import History
 from covey.results.report import write_report
 from covey.results.scores import Scores, Summary
-from covey.results.survey import EVENT_COLUMNS, TRAFFIC_COLUMNS, event_rows, traffic_rows, write_rows
+from covey.results.survey import write_survey
 from covey.results.verdicts import read_verdicts
 from uav_core.columns import Array
 from uav_geo.geodesy import LocalFrame
@@ -33,8 +33,7 @@ def write_outputs(history: History, cpu_s: float, failure: str | None, out: Path
     frame = LocalFrame(history.plan.world.origin.latitude_deg, history.plan.world.origin.longitude_deg)
     write_features(out / "finds.geojson", frame, find_features(history.finds, read_verdicts(out)))
     write_features(out / "search.geojson", frame, search_features(scores.searched))
-    write_rows(out / "traffic.csv", TRAFFIC_COLUMNS, traffic_rows(history))
-    write_rows(out / "events.csv", EVENT_COLUMNS, event_rows(history))
+    write_survey(history.mission, history.flows, history.zone_events, out)
     write_report(scores, summary, out / "report.html")
     return summary
 

@@ -60,16 +60,18 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
         for second, truth, picture in seconds[::stride]
     ]
     relief_m = max(terrain.highest_m - terrain.lowest_m, 1e-9)
+    has_area = mission.area_order >= 0 or summary.objects > 0  # otherwise it is only a default
+    events = Counter(row[1::2] for row in event_rows(mission, history.zone_events))
     return {
         "summary": asdict(summary),
         "budget": plan.scenario.radio.budget_bytes_per_s,
         "aircraft": plan.world.aircraft,
         "homes": _rounded(mission.homes_m),
-        "area": [_rounded(ring) for ring in split_rings(mission.area_m, mission.area_ring_ends)],
+        "area": [_rounded(ring) for ring in split_rings(mission.area_m, mission.area_ring_ends) if has_area],
         "fence": [_rounded(ring) for ring in split_rings(mission.fence_m, mission.fence_ring_ends)],
         "terrain": _image(plan.world.terrain, (plan.world.terrain.values - terrain.lowest_m) / relief_m),
         # The root keeps less likely ground visible.
-        "maps": [_image(each, np.sqrt(each.values / densest)) for each in history.maps],
+        "maps": [_image(each, np.sqrt(each.values / densest)) for each in history.maps if has_area],
         "places": [
             {
                 "name": each.name,
@@ -78,11 +80,16 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
             }
             for each in places_of(mission)
         ],
+        "strips": [
+            {"kind": strip.kind, "width": strip.width_m, "points": _rounded(line.coords)}
+            for strip in plan.world.scenery.strips
+            for line in strip.seen
+        ],
         "reasons": reason_shares(history),
         "reports": report_rows(history),
         "activity": activity_counts(history, stride),
-        "traffic": traffic_rows(history),
-        "events": [[*key, count] for key, count in Counter(row[1::2] for row in event_rows(history)).items()],
+        "traffic": traffic_rows(mission, history.flows),
+        "events": [[*key, count] for key, count in events.items()],
         "frames": frames,
         "tasks": {str(task.id): task.order.kind.name.lower() for task in scores.tasks},
         "work": [

@@ -1,8 +1,10 @@
 """Small JSON files that a power cut leaves either as they were or as they were to be."""
 
+import fcntl
 import os
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import IO
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,6 +12,18 @@ from uav_core.errors import InputError
 from uav_core.textfile import MEGABYTE, read_bytes
 
 MAX_BYTES = 100 * MEGABYTE
+
+
+def claim(folder: Path, if_taken: str) -> IO[str]:
+    """Make the folder, and keep other processes out of it until the result is closed."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        fcntl.flock(lock := (folder / ".lock").open("w"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"{folder}: {if_taken}") from None
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Choose a folder that you can write to.") from None
+    return lock
 
 
 def save(path: Path, content: BaseModel) -> None:

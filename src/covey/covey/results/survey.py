@@ -7,18 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from covey.commands.outputs import as_text
-from covey.results.history import History
 from sensor_mgmt.environment.roads import RoadMap
-from uav_core.messages import Happening
+from uav_core.messages import Flows, Happening, Mission, ZoneEvents
 from uav_core.places import places_of
 
 TRAFFIC_COLUMNS = ("road", "from_m", "to_m", "observed_s", "vehicles", "speed_mps", "flow_per_h")
 EVENT_COLUMNS = ("time", "place", "track", "event")
 
 
-def traffic_rows(history: History) -> list[tuple[Any, ...]]:
+def write_survey(mission: Mission, flows: Flows | None, events: Sequence[ZoneEvents], out: Path) -> None:
+    write_rows(out / "traffic.csv", TRAFFIC_COLUMNS, traffic_rows(mission, flows))
+    write_rows(out / "events.csv", EVENT_COLUMNS, event_rows(mission, events))
+
+
+def traffic_rows(mission: Mission, flows: Flows | None) -> list[tuple[Any, ...]]:
     """Each section with the road, and then each against it. What was not observed is None."""
-    sections, flows, rows = RoadMap(history.mission).sections, history.flows, []
+    sections, rows = RoadMap(mission).sections, []
     for way in (0, 1):
         for row, (road, *ends_m) in enumerate(sections):
             values = [0.0, math.nan, math.nan, math.nan]
@@ -37,11 +41,11 @@ def traffic_rows(history: History) -> list[tuple[Any, ...]]:
     return rows
 
 
-def event_rows(history: History) -> list[tuple[Any, ...]]:
-    names = [place.name for place in places_of(history.mission)]
+def event_rows(mission: Mission, zone_events: Sequence[ZoneEvents]) -> list[tuple[Any, ...]]:
+    names = [place.name for place in places_of(mission)]
     return [
         (events.stamp_ns / 1e9, names[place], track, Happening(happening).name.lower().replace("_", " "))
-        for events in history.zone_events
+        for events in zone_events
         for place, track, happening in zip(
             events.place.tolist(), events.track.tolist(), events.happening.tolist(), strict=True
         )

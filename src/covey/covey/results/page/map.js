@@ -2,7 +2,7 @@
 
 const COLOURS = {
   unsearched: "#eda53b", track: "#c2185b", truth: "#1d2733", find: "#17753c", fence: "#b3261e", work: "#8a96a3",
-  report: "#6a4c9c",
+  report: "#6a4c9c", canal: "#7db9e8", road: "#c3c7cc", runway: "#c3c7cc",
 };
 const AIRCRAFT_COLOURS = ["#0b62c4", "#00897b", "#7b3fc4", "#8d5524", "#3f51b5", "#0097c7", "#607d00", "#546e7a"];
 const TRAIL_S = 90;
@@ -73,6 +73,9 @@ class MapView {
     pen.restore();
     const searchMap = run.maps.findLast((each) => each.time <= frame?.time) ?? run.maps[0];
     if (searchMap && shows("unsearched")) this.raster(searchMap, (share) => [237, 165, 59, 0.65 * share]);
+    if (shows("truth")) {
+      run.strips.forEach(({ kind, width, points }) => this.line(points, COLOURS[kind], { width: Math.max(width * this.scale, 3) }));
+    }
     run.area.forEach((ring) => this.line(ring, "#5c6977", { closed: true }));
     run.fence.forEach((ring) => this.line(ring, COLOURS.fence, { closed: true, dash: [7, 5] }));
     run.work.forEach((points) => (points.length > 1 ? this.line(points, COLOURS.work) : this.dot(points[0], 3, COLOURS.work)));
