@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import Field
 
-from covey_sim.streams import Drift, stream
+from covey_sim.streams import drifting, stream
 from uav_core.columns import Array
 from uav_core.config import Settings
 from uav_core.messages import Raster
@@ -55,7 +55,9 @@ class Air:
     def __init__(self, wind: Wind, step_s: float, rng: np.random.Generator) -> None:
         bearing_rad = math.radians(wind.from_deg)
         self.mean_mps = -wind.speed_mps * np.array([math.sin(bearing_rad), math.cos(bearing_rad), 0.0])
-        self._gusts = Drift(wind.gust_mps * np.array([1, 1, VERTICAL_GUST_SHARE]), GUST_TIME_S, step_s, rng)
+        self._gusts = drifting(
+            wind.gust_mps * np.array([1, 1, VERTICAL_GUST_SHARE]), GUST_TIME_S, step_s, rng
+        )
 
     def next_gust_mps(self) -> Array:
-        return self._gusts.next()
+        return next(self._gusts)[0]

@@ -7,15 +7,17 @@ from collections.abc import Callable
 import numpy as np
 
 from covey_sim.cover import Cover
-from uav_core.camera import FAINT_FALSE_ALARMS, FAINT_SHARE
+from uav_core.camera import FAINT_FALSE_ALARMS, FAINT_SHARE, level_rotations
 from uav_core.columns import Array
 from uav_core.component import to_ns
 from uav_core.equipment import Camera
-from uav_core.frames import camera_rotation, wrap
+from uav_core.frames import wrap
 from uav_core.messages import Attention, Detections, GimbalCommand
 from uav_geo.sight import Sight
 from uav_perception.attention import attended, windows_px
 from uav_perception.views import View
+
+NO_PIXELS = np.empty((0, 2))
 
 
 class Gimbal:
@@ -66,36 +68,41 @@ class SimulatedCamera:
             return
         self._last_frame = frame
         optics, camera, rng = self._sight.optics, self._sight.optics.camera, self._rng
-        rotation, zoom = (
-            camera_rotation(0.0, gimbal.tilt_rad, gimbal.azimuth_rad) @ self.r_gimbal_camera,
-            gimbal.zoom,
-        )
+        angles, zoom = np.array([[gimbal.tilt_rad], [gimbal.azimuth_rad]]), gimbal.zoom
+        rotation = level_rotations(angles[0], angles[1])[0].dot(self.r_gimbal_camera)
         if self.film:
             self.film(now_ns + self.stamp_error_ns, View(camera_m, rotation, zoom))
             return
         chance = self._sight.detection_probability(camera_m, rotation, objects_m, zoom)
         framed = chance.nonzero()[0]
-        pixels = rng.random((rng.poisson(camera.false_alarms_per_frame), 2)) * 2 * optics.centre_px
-        faint = np.empty((0, 2))
+        pixels, faint = self._anywhere(camera.false_alarms_per_frame), NO_PIXELS
         if len(framed):
-            chance, luck = (
-                chance[framed] * self._cover.in_sight(camera_m, objects_m[framed]),
-                rng.random(len(framed)),
-            )
-            true = rng.normal(optics.project(camera_m, rotation, objects_m[framed], zoom), camera.noise_px)
-            pixels = np.vstack([pixels, true[luck < chance]])
+            objects_m = objects_m.take(framed, 0)
+            chance, luck = chance[framed] * self._cover.in_sight(camera_m, objects_m), rng.random(len(framed))
+            true = optics.project(camera_m, rotation, objects_m, zoom)
+            true += camera.noise_px * rng.standard_normal(true.shape)
+            pixels = np.concatenate([pixels, true[luck < chance]])
             # What is too small to detect at all gains little.
             faint = true[(luck >= chance) & (luck < chance + FAINT_SHARE * np.minimum(chance, 1 - chance))]
         windows = windows_px(self.attention, now_ns, optics, self._sight.terrain, (camera_m, rotation, zoom))
         sure = len(pixels)
         if len(windows):
-            false = rng.random((rng.poisson(FAINT_FALSE_ALARMS * camera.false_alarms_per_frame), 2))
-            faint = np.vstack([faint, false * 2 * optics.centre_px])
-            pixels = np.vstack([pixels, faint[attended(faint, windows)]])
-        order = rng.permutation(len(pixels))  # it must not tell objects from false alarms
+            faint = np.concatenate(
+                [faint, self._anywhere(FAINT_FALSE_ALARMS * camera.false_alarms_per_frame)]
+            )
+            pixels = np.concatenate([pixels, faint[attended(faint, windows)]])
+        # The order must not tell objects from false alarms.
+        order = rng.permutation(len(pixels)) if len(pixels) > 1 else np.arange(len(pixels))
         self._in_detector.append(
-            Detections(now_ns + self.stamp_error_ns, pixels[order], faint=np.flatnonzero(order >= sure))
+            Detections(
+                now_ns + self.stamp_error_ns, pixels.take(order, 0), faint=(order >= sure).nonzero()[0]
+            )
         )
+
+    def _anywhere(self, mean_count: float) -> Array:
+        """False alarms."""
+        count = self._rng.poisson(mean_count)
+        return self._rng.random((count, 2)) * 2 * self._sight.optics.centre_px if count else NO_PIXELS
 
     def finished_frames(self, now_ns: int) -> list[Detections]:
         finished = []

@@ -11,7 +11,7 @@ from covey_sim.environment import Air
 from covey_sim.ingredients import STEP_S, WorldSetup
 from covey_sim.obstacles import Scanner
 from covey_sim.payload import Gimbal, SimulatedCamera
-from covey_sim.streams import Drift, stream
+from covey_sim.streams import drifting, stream
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.component import to_ns
@@ -40,14 +40,14 @@ class Vehicle:
         cover = Cover(setup.objects, stream(setup.seed, "cover"))
         self.camera = SimulatedCamera(sight, cover, stream(setup.seed, "camera", aircraft_id))
         self._air = Air(setup.wind, STEP_S, stream(setup.seed, "wind", aircraft_id))
-        nav, self._rng = setup.navigation, stream(setup.seed, "navigation", aircraft_id)
+        nav, rng = setup.navigation, stream(setup.seed, "navigation", aircraft_id)
         bias = nav.gps_bias_m, nav.height_bias_m, np.radians(nav.attitude_bias_deg), 0.0
         noise = nav.gps_noise_m, nav.height_noise_m, np.radians(nav.attitude_noise_deg), VELOCITY_NOISE_MPS
-        self._bias = Drift(np.repeat(bias, AXES), nav.bias_time_s, STEP_S, self._rng)
+        self._errors = drifting(np.repeat(bias, AXES), nav.bias_time_s, STEP_S, rng, np.repeat(noise, AXES))
         *mount, stamp = stream(setup.seed, "mount", aircraft_id).standard_normal(4).tolist()
         self.camera.r_gimbal_camera = Rotation.from_rotvec(np.radians(mount) * nav.mount_bias_deg).as_matrix()
         self.camera.stamp_error_ns = to_ns(stamp * nav.stamp_bias_s)
-        self._noise, self._jump = np.repeat(noise, AXES), np.zeros(sum(AXES))
+        self._jump: Array | None = None
         self.scanner = Scanner(setup.range_sensor, stream(setup.seed, "range", aircraft_id))
         self._swap_s, self._down_s = setup.swap_s, 0.0
         self._outages = [outage for outage in setup.gps_outages if outage.aircraft == aircraft_id]
@@ -62,16 +62,17 @@ class Vehicle:
 
     def displace_gps(self, by_m: tuple[float, float]) -> None:
         """From now on every fix is this far out, east and north, with nothing to say so."""
-        self._jump[:2] = by_m
+        self._jump = np.pad(by_m, (0, sum(AXES) - 2))
 
     def advance(self, now_ns: int, objects_m: Array) -> Telemetry:
         aircraft, gimbal = self.aircraft, self.gimbal
         self._down_s = (self._down_s + STEP_S) * self.swapping
         if self._swap_s and self._down_s >= self._swap_s:
             aircraft.battery = 1.0
-        bias = self._bias.next() + self._jump
-        error = bias + self._noise * self._rng.standard_normal(len(bias))
-        lost_s, steering_error_m = self._without_fix_s(now_ns * 1e-9), bias[:3]
+        bias, error = next(self._errors)
+        if self._jump is not None:
+            bias, error = bias + self._jump, error + self._jump
+        lost_s, steering_error_m = self._without_fix_s(now_ns * 1e-9) if self._outages else None, bias[:3]
         if lost_s is not None:
             error[6:] += self._inertial_error_mps
             steering_error_m = steering_error_m + self._inertial_error_mps * lost_s
@@ -84,17 +85,19 @@ class Vehicle:
             self.camera.expose(now_ns, position_m, gimbal, objects_m)
         east_m, north_m, up_m = believed_m.tolist()
         fix = self._frame.to_geodetic(east_m, north_m) if lost_s is None else (math.nan, math.nan)
+        pan_rad = wrap(gimbal.azimuth_rad - aircraft.heading_rad)
+        measured = error[3:] + np.array([0.0, gimbal.tilt_rad, pan_rad, *aircraft.velocity_mps])
         return Telemetry(
             now_ns,
             fix[0],
             fix[1],
             up_m + self._origin_height_m,
-            aircraft.velocity_mps + error[6:],
+            measured[3:],
             aircraft.heading_rad,
-            np.add((0.0, gimbal.tilt_rad, wrap(gimbal.azimuth_rad - aircraft.heading_rad)), error[3:6]),
+            measured[:3],
             aircraft.battery,
             aircraft.airborne,
-            self._wind_estimate_mps * aircraft.airborne,
+            self._wind_estimate_mps if aircraft.airborne else np.zeros(2),
             gimbal.zoom,
         )
 

@@ -10,7 +10,7 @@ from covey_sim.environment import Air, Hills, Wind, make_terrain
 from covey_sim.objects import Objects, generate_paths
 from covey_sim.payload import Gimbal, SimulatedCamera
 from covey_sim.radio import Channel, Radio
-from covey_sim.streams import Drift, stream
+from covey_sim.streams import drifting, stream
 from uav_core.camera import Optics
 from uav_core.equipment import Camera, ObjectKind
 from uav_core.messages import GimbalCommand
@@ -28,10 +28,10 @@ def test_a_stream_depends_on_its_seed_its_name_and_its_aircraft():
 
 
 def test_a_drift_has_its_deviation_and_correlation_time():
-    drift = Drift(np.full(20_000, 1.5), 2.0, STEP_S, np.random.default_rng(0))
-    values = [drift.next() for _ in range(31)]
-    assert values[30].std() == pytest.approx(1.5, rel=0.02)
-    assert np.corrcoef(values[20], values[30])[0, 1] == pytest.approx(math.exp(-1), abs=0.02)
+    drift = drifting(np.full(20_000, 1.5), 2.0, STEP_S, np.random.default_rng(0))
+    values = [next(drift)[0] for _ in range(56)]
+    assert values[55].std() == pytest.approx(1.5, rel=0.02)
+    assert np.corrcoef(values[45], values[55])[0, 1] == pytest.approx(math.exp(-1), abs=0.02)
 
 
 def test_a_west_wind_blows_east_and_hills_have_their_relief():

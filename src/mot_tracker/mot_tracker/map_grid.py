@@ -1,5 +1,6 @@
 """The grid of the search map."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -35,10 +36,11 @@ class Grid:
         centres_m[..., 1] = self.corner_m[1] + (rows[:, None] + 0.5) * self.cell_m
         return centres_m
 
-    def window(self, low_m: Array, high_m: Array) -> Window:
+    def window(self, low_m: Iterable[float], high_m: Iterable[float]) -> Window:
         """The cells that touch a box; possibly none."""
-        west, south = ((low_m - self.corner_m) // self.cell_m).tolist()
-        east, north = ((high_m - self.corner_m) // self.cell_m + 1).tolist()
+        (x0, y0), (x1, y1), (x, y), cell_m = low_m, high_m, self.corner_m.tolist(), self.cell_m
+        west, south = (x0 - x) // cell_m, (y0 - y) // cell_m
+        east, north = (x1 - x) // cell_m + 1, (y1 - y) // cell_m + 1
         return slice(int(max(south, 0)), int(max(north, 0))), slice(int(max(west, 0)), int(max(east, 0)))
 
     def cells_at(self, points_m: Array) -> tuple[Array, Array, Array]:

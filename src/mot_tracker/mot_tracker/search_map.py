@@ -8,7 +8,7 @@ Objects that stay put keep all their factors. Those that move keep them for one 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -17,13 +17,24 @@ from mot_tracker.map_grid import Grid
 from uav_core.camera import SIDES
 from uav_core.columns import Array
 from uav_core.equipment import ObjectKind
-from uav_core.kernels import typed
+from uav_core.kernels import inlined, typed
 from uav_core.messages import Unfound
 
 EFFORT_STEP = 1 / 4  # effort is -log u
 MAX_EFFORT_STEPS = 15  # a 98% chance from one side in one epoch; more is not worth the radio
 EPOCH_TRAVEL_M, SHORTEST_EPOCH_S, LONGEST_EPOCH_S = 240.0, 15.0, 60.0
 MOST_EPOCHS_AT_ONCE = 400  # by then the movers have forgotten their prior
+RUN = 8  # cells that are surveyed together, when a look has changed any of them
+
+
+class Survey(NamedTuple):
+    """The columns of `Unfound`, and how many of the first objects are left in each run."""
+
+    values: Array
+    moving: Array
+    in_sight: Array
+    seen: Array
+    left: Array
 
 
 class Epoch(NamedTuple):
@@ -59,7 +70,9 @@ class SearchMap:
         self._unseen = np.ones((SIDES, *grid.shape), np.float32)
         moving = np.stack([prior * moving_share, 0 * prior]).astype(np.float32)
         self._epochs, self._settled = [Epoch(moving, self._unseen.copy())], 1
-        self._movers = prior.sum() * moving_share
+        self._objects_at_first, self._movers = prior.sum(), prior.sum() * moving_share
+        self._survey: Survey | None = None
+        self._stale = np.ones(math.ceil(prior.size / RUN), np.bool_)
         # Each step adds what a second epoch adds to the first, since a course outlasts an epoch.
         step_m2 = spread_m2(objects, 2 * self.epoch_s) - spread_m2(objects, self.epoch_s)
         self._sigma, self._weights = math.sqrt(step_m2) / grid.cell_m, (prior > 0).astype(np.float32)
@@ -75,24 +88,27 @@ class SearchMap:
             self._settle()
             self._epochs.append(Epoch(self._after(self._epochs[-1]), np.ones_like(self._unseen)))
             del self._epochs[: -self._kept]
-            self._settled = len(self._epochs)
+            self._settled, self._stale[:] = len(self._epochs), True
         self.epoch = max(self.epoch, self.epoch_at(time_s))
 
-    def note_misses(self, epoch: int, where: tuple[Any, ...], misses: Array) -> None:
-        """Multiply in miss factors at an index of sides, rows and columns."""
+    def note_misses(self, epoch: int, cells: Array, misses: Array) -> None:
+        """Multiply in miss factors, at flat indices of sides, rows and columns."""
         row = min(max(len(self._epochs) - 1 + epoch - self.epoch, 0), len(self._epochs) - 1)
-        self._unseen[where] *= misses
-        self._epochs[row].unseen[where] *= misses
+        _multiply(self._unseen.ravel(), self._epochs[row].unseen.ravel(), self._stale, cells, misses)
         self._settled = min(self._settled, row + 1)
 
-    def unfound(self, stamp_ns: int = 0) -> Unfound:
-        self._settle()
-        grid, arrays = self.grid, (self._still[None], self._unseen, *self._epochs[-1])
-        still, ever, movers, lately = (each.reshape(len(each), -1) for each in arrays)
-        values, moving, in_sight, seen, left = _survey(
-            still[0], movers, ever, lately, self._objects.hidden_share
-        )
-        detected = max(1 - left / max(self.prior.sum(), 1e-12), 0.0)
+    def unfound(self, stamp_ns: int = 0, settle: bool = True) -> Unfound:
+        """Without `settle`, looks from earlier epochs do not yet count for the objects that move."""
+        if settle:
+            self._settle()
+        grid, count = self.grid, self.prior.size
+        if self._survey is None:
+            shares = (np.zeros(count * each, np.uint8) for each in (1, SIDES, 1))
+            self._survey = Survey(np.zeros(count, np.float32), *shares, np.zeros(len(self._stale)))  # type: ignore[call-arg]
+        _resurvey(*self._factors(), self._stale, *self._survey)
+        *columns, left = self._survey
+        detected = max(1 - left.sum() / max(self._objects_at_first, 1e-12), 0.0)
+        values, moving, in_sight, seen = (each.copy() for each in columns)
         return Unfound(
             stamp_ns, grid.corner_m, grid.cell_m, grid.shape[1], values, moving, in_sight, seen, detected
         )
@@ -101,14 +117,18 @@ class SearchMap:
         """Expected unfound objects in each square metre, at points (n, 2)."""
         self._settle()
         row, column, on_grid = self.grid.cells_at(points_m)
-        arrays = self._still, self._unseen, *self._epochs[-1]
-        still, ever, movers, lately = (np.ascontiguousarray(each[..., row, column]) for each in arrays)
-        values = _survey(still, movers, ever, lately, self._objects.hidden_share)[0]
+        values = _unfound_in(*self._factors(), row * self.grid.shape[1] + column)
         return np.asarray(values * on_grid / self.grid.cell_m**2)
+
+    def _factors(self) -> tuple[Array, Array, Array, Array, float]:
+        """As the kernels take them, with the cells in one row."""
+        moving, lately = self._epochs[-1]
+        ever, hidden = self._unseen.reshape(SIDES, -1), self._objects.hidden_share
+        return self._still.ravel(), moving.reshape(2, -1), ever, lately.reshape(SIDES, -1), hidden
 
     def _settle(self) -> None:
         for row in range(self._settled, len(self._epochs)):
-            self._epochs[row].moving[:] = self._after(self._epochs[row - 1])
+            self._epochs[row].moving[:], self._stale[:] = self._after(self._epochs[row - 1]), True
         self._settled = len(self._epochs)
 
     def _after(self, epoch: Epoch) -> Array:
@@ -118,34 +138,63 @@ class SearchMap:
         spread *= left.sum(axis=(1, 2), keepdims=True) / (spread.sum(axis=(1, 2), keepdims=True) + 1e-30)
         lost = max(self._movers - spread.sum(), 0.0) * -math.expm1(-self.epoch_s / objects.turnover_s)
         leaving = -math.expm1(-self.epoch_s / objects.lifetime_s)
-        spread[1] += (lost + leaving * (self.prior.sum() - spread[1].sum())) * self._even
+        spread[1] += (lost + leaving * (self._objects_at_first - spread[1].sum())) * self._even
         return spread
 
     def _blurred(self, values: Array) -> Array:
         return np.asarray(gaussian_filter(values, self._sigma, mode="constant", truncate=3.0, axes=(-2, -1)))
 
 
-@typed("Tuple((f4[::1], u1[::1], u1[::1], u1[::1], f8))(f4[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f8)")
-def _survey(
-    still: Array, moving: Array, ever: Array, lately: Array, hidden: float
-) -> tuple[Array, Array, Array, Array, float]:
-    """The columns of `Unfound`, and how many of the first objects are left."""
-    count, left = len(still), 0.0
-    values, moving_share = np.zeros(count, np.float32), np.zeros(count, np.uint8)
-    in_sight, seen = np.zeros(SIDES * count, np.uint8), np.empty(count, np.uint8)
-    for i in range(count):
-        never = not_lately = 1.0
-        for side in range(SIDES):
-            never *= hidden + (1 - hidden) * ever[side, i]
-            not_lately *= hidden + (1 - hidden) * lately[side, i]
-        seen[i] = 255.5 - 255 * never
-        stayed, moved = still[i] * never, (moving[0, i] + moving[1, i]) * not_lately
-        left += stayed + moving[0, i] * not_lately
-        if stayed + moved > 1e-30:
-            values[i], share = stayed + moved, moved / (stayed + moved)
-            moving_share[i] = 255 * share + 0.5
+_FACTORS = "f4[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f8"
+
+
+@typed("void(f4[::1], f4[::1], b1[::1], i8[:], f8[:])")
+def _multiply(ever: Array, lately: Array, stale: Array, cells: Array, misses: Array) -> None:
+    for i, cell in enumerate(cells):
+        ever[cell] *= misses[i]
+        lately[cell] *= misses[i]
+        stale[cell % (len(ever) // SIDES) // RUN] = True
+
+
+@inlined
+def _missed(unseen: Array, hidden: float, cell: int) -> float:
+    chance = 1.0
+    for side in range(SIDES):
+        chance *= hidden + (1 - hidden) * unseen[side, cell]
+    return chance
+
+
+@typed(f"f8[::1]({_FACTORS}, i8[:])")
+def _unfound_in(
+    still: Array, moving: Array, ever: Array, lately: Array, hidden: float, cells: Array
+) -> Array:
+    values = np.empty(len(cells))
+    for k, i in enumerate(cells):
+        movers = moving[0, i] + moving[1, i]
+        values[k] = still[i] * _missed(ever, hidden, i) + movers * _missed(lately, hidden, i)
+    return values
+
+
+@typed(f"void({_FACTORS}, b1[::1], f4[::1], u1[::1], u1[::1], u1[::1], f8[::1])")
+def _resurvey(
+    still: Array, moving: Array, ever: Array, lately: Array, hidden: float, stale: Array,
+    values: Array, moving_share: Array, in_sight: Array, seen: Array, left: Array,
+) -> None:  # fmt: skip
+    count = len(still)
+    for run in range(len(stale)):
+        if not stale[run]:
+            continue
+        stale[run], left[run] = False, 0.0
+        for i in range(run * RUN, min(run * RUN + RUN, count)):
+            never, not_lately = _missed(ever, hidden, i), _missed(lately, hidden, i)
+            stayed, moved = still[i] * never, (moving[0, i] + moving[1, i]) * not_lately
+            left[run] += stayed + moving[0, i] * not_lately
+            holds, share = stayed + moved > 1e-30, moved / (stayed + moved + 1e-300)
+            values[i], moving_share[i] = (stayed + moved) * holds, 255 * share * holds + 0.5
+            seen[i] = 255.5 - 255 * never
             for side in range(SIDES):
                 of_stayed = hidden / (hidden + (1 - hidden) * ever[side, i] + 1e-30)
                 of_moved = hidden / (hidden + (1 - hidden) * lately[side, i] + 1e-30)
-                in_sight[side * count + i] = 255.5 - 255 * ((1 - share) * of_stayed + share * of_moved)
-    return values, moving_share, in_sight, seen, left
+                in_sight[side * count + i] = holds * (
+                    255.5 - 255 * ((1 - share) * of_stayed + share * of_moved)
+                )

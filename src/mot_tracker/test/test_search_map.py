@@ -103,7 +103,7 @@ def test_walkers_come_back_into_searched_ground_as_fast_as_simulated_ones_do():
     rng, objects = np.random.default_rng(0), ObjectKind(**NO_NEWCOMERS)
     grid, searched = Grid(np.full(2, -800.0), 10.0, (160, 160)), (slice(70, 90), slice(70, 90))
     search_map = SearchMap(grid, np.ones(grid.shape), objects, 1.0, 0.0, 2)
-    search_map.note_misses(0, (0, *searched), np.zeros((20, 20)))
+    search_map.note_misses(0, np.arange(160 * 160).reshape(grid.shape)[searched].ravel(), np.zeros(400))
     places_m = rng.uniform(-400, 400, (100_000, 2))
     places_m, courses_rad = (
         places_m[np.abs(places_m).max(axis=1) > 100] @ (1, 1j),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_core.columns import Array
-from uav_core.kernels import inlined, kernel
+from uav_core.kernels import inlined, kernel, typed
 
 BEAM = 4
 DISCOUNT = 0.9  # for each frame: the end of a plan is made again before it is flown
@@ -56,9 +56,17 @@ def plan_looks(options: Options, stakes: Stakes, horizon: int) -> list[Step]:
 
 def after_looks(stakes: Stakes, cell_pd: Array, track_pd: Array) -> Stakes:
     """What is left by looks (k, m) and (k, n, samples) that are taken anyway."""
-    return Stakes(
-        stakes.cells * (1 - cell_pd).prod(axis=0), stakes.tracks, stakes.missed * (1 - track_pd).prod(axis=0)
-    )
+    missed = _left_by(stakes.missed.ravel(), track_pd.reshape(len(track_pd), stakes.missed.size))
+    return Stakes(_left_by(stakes.cells, cell_pd), stakes.tracks, missed.reshape(stakes.missed.shape))
+
+
+@typed("f8[::1](f8[:], f8[:, :])")
+def _left_by(values: Array, pd: Array) -> Array:
+    left = values.copy()
+    for look in range(len(pd)):
+        for i in range(len(left)):
+            left[i] *= 1 - pd[look, i]
+    return left
 
 
 def choose_jointly(cameras: Sequence[Options], stakes: Stakes) -> list[int]:

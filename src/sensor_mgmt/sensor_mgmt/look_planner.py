@@ -1,7 +1,8 @@
 """One camera's decision: its next frames, given the belief, its gimbal and the looks that others intend."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ from sensor_mgmt.look_ahead import Options, Stakes, Step, after_looks, plan_look
 from sensor_mgmt.looks import Aims, look_pattern, moves, rotations_of, sharp_zoom
 from sensor_mgmt.outlook import Assessor, Outlook
 from sensor_mgmt.settings import PointingParams
-from uav_core.camera import Optics
+from uav_core.camera import Optics, level_rotations
 from uav_core.columns import Array
 from uav_core.component import to_ns
 from uav_core.errors import MessageError
-from uav_core.frames import level_rotations
+from uav_core.frames import look_angles
 from uav_core.messages import (
     Finds,
     LookReason,
@@ -49,17 +50,18 @@ class LookPlanner:
         self._period_ns, self._decisions = to_ns(params.camera.period_s), 0
         self.plan: list[Planned] = []  # from the oldest frame that the map has yet to hear of
         self.scanned_ns = 0  # the newest that it has
-        self._peers: dict[int, deque[Looks]] = {}
+        self._peers: defaultdict[int, deque[Looks]] = defaultdict(lambda: deque(maxlen=4))
         self._patterns: dict[int, Array] = {}
         one, still = np.ones((1, 1)), np.zeros(3)  # compiles the kernels, before take-off
         options = Options(one, one[None], *moves(params.camera, still, still[None]))
         plan_looks(options, Stakes(one[0], np.ones((1, 2)), one), 1)
 
     def hear(self, looks: Looks) -> None:
-        numbers = looks.camera_m.sum() + looks.aim_m.sum() + looks.zoom.sum()
-        if len(looks.aim_m) != len(looks.zoom) or not math.isfinite(numbers) or (looks.zoom < 1).any():
+        zooms = looks.zoom.tolist()
+        numbers = sum(looks.camera_m.tolist() + looks.aim_m.ravel().tolist() + zooms)
+        if len(looks.aim_m) != len(zooms) or not math.isfinite(numbers) or min(zooms, default=1) < 1:
             raise MessageError(f"machine {looks.sender}'s looks each need a place, and a zoom of 1 or more")
-        self._peers.setdefault(looks.sender, deque(maxlen=4)).append(looks)
+        self._peers[looks.sender].append(looks)
 
     def decide(
         self,
@@ -79,20 +81,13 @@ class LookPlanner:
         until_ns = last_ns + period_ns * (now_ns - last_ns > period_ns // 4)
         since_ns = max(self.scanned_ns, now_ns - LOST_FRAME_NS)
         kept = [each for each in self.plan if since_ns < each.exposure_ns <= until_ns and not stuck]
-        taken = Aims(
-            np.reshape([each.point_m for each in kept], (-1, 3)), np.array([each.zoom for each in kept])
-        )
-        if kept and kept[-1].exposure_ns > now_ns:
-            start, last_ns = taken.angles(camera_m)[-1], until_ns
-
         reach_m = self.reach_m(camera_m, sight)
         outlook = self._assessor.assess(tracks, finds, unfound, sight, camera_m, reach_m)
-        aims = self._aims(tracks, outlook, sight, camera_m)
-        angles = np.vstack([aims.angles(camera_m), taken.angles(camera_m)])
-        zooms, count = np.append(aims.zoom, taken.zoom), len(aims.zoom)
-        cell_pd, track_pd = outlook.split(
-            sight.detection_probability(camera_m, rotations_of(angles), outlook.points_m, zooms)
-        )
+        aims = self._aims(tracks, outlook, sight, camera_m, kept)
+        angles, count = aims.angles(camera_m), len(aims.zoom) - len(kept)
+        if kept and kept[-1].exposure_ns > now_ns:
+            start, last_ns = angles[-1], until_ns
+        cell_pd, track_pd = outlook.seen(sight, camera_m, rotations_of(angles), aims.zoom)
         # Each detection takes a track that is not yet a find only part of the way.
         progress = track_pd / np.maximum(outlook.hits_wanted, 1)[:, None]
         stakes = after_looks(outlook.stakes, cell_pd[count:], progress[count:])
@@ -102,16 +97,16 @@ class LookPlanner:
         options = Options(cell_pd[:count], progress[:count], frames, penalty)
         steps = plan_looks(options, stakes, params.pointing.look_ahead)
 
-        exposures_ns = last_ns + period_ns * np.cumsum([step.frames for step in steps])
+        exposures_ns = [last_ns + period_ns * frames for frames in accumulate(step.frames for step in steps)]
         self.plan = kept + [
             Planned(exposure_ns, aims.point_m[step.look], float(aims.zoom[step.look]))
-            for exposure_ns, step in zip(exposures_ns.tolist(), steps, strict=True)
+            for exposure_ns, step in zip(exposures_ns, steps, strict=True)
         ]
         while self.plan[-1].exposure_ns < now_ns + DECISION_NS + period_ns:
             self.plan.append(self.plan[-1]._replace(exposure_ns=self.plan[-1].exposure_ns + period_ns))
-        soon = steps[: int((exposures_ns <= now_ns + DECISION_NS + period_ns * 3 // 4).sum())]
-        if soon and not stuck:
-            self._assessor.note_looks(tracks, outlook.rows, track_pd[[step.look for step in soon]])
+        soon = steps[: sum(each <= now_ns + DECISION_NS + period_ns * 3 // 4 for each in exposures_ns)]
+        if soon and not stuck and len(outlook.rows):
+            self._assessor.note_looks(outlook.rows, track_pd[[step.look for step in soon]])
         return self._reason(soon or steps[:1], aims, cell_pd, tracks, outlook, stuck, now_ns)
 
     def reach_m(self, camera_m: Array, sight: Sight) -> float:
@@ -123,8 +118,10 @@ class LookPlanner:
             )
         )
 
-    def _aims(self, tracks: Tracks, outlook: Outlook, sight: Sight, camera_m: Array) -> Aims:
-        """The pattern's looks, then those at the tracks with most at stake."""
+    def _aims(
+        self, tracks: Tracks, outlook: Outlook, sight: Sight, camera_m: Array, kept: list[Planned]
+    ) -> Aims:
+        """The pattern's looks and those at the tracks with most at stake; and last, those that are `kept`."""
         self._decisions += 1
         terrain, optics = sight.terrain, self._optics
         band = round(4 * math.log2(max(camera_m[2] - terrain.height_m(*camera_m[:2]), 1.0)))
@@ -134,33 +131,34 @@ class LookPlanner:
         rays = level_rotations(tilt_rad, azimuth_rad + self._decisions * GOLDEN_ANGLE_RAD)[:, :, 2]
         around_m = camera_m + rays * np.maximum(terrain.ranges_m(camera_m, rays), 1.0)[:, None]
         at_tracks_m = terrain.drape(tracks.mean[outlook.rows[:MAX_TRACK_LOOKS]])
-        closer = sharp_zoom(optics, np.linalg.norm(at_tracks_m - camera_m, axis=1))
+        offsets_m = at_tracks_m - camera_m
+        closer = sharp_zoom(optics, np.sqrt((offsets_m * offsets_m).sum(axis=1)))
+        zoomed = closer > 1
         return Aims(
-            np.vstack([at_tracks_m, around_m, at_tracks_m[closer > 1]]),
-            np.concatenate([np.ones(len(closer)), zoom, closer[closer > 1]]),
+            np.concatenate(
+                [at_tracks_m, around_m, at_tracks_m[zoomed], *(each.point_m[None] for each in kept)]
+            ),
+            np.concatenate([[1.0] * len(closer), zoom, closer[zoomed], [each.zoom for each in kept]]),
         )
 
     def _after_peers(
         self, stakes: Stakes, outlook: Outlook, sight: Sight, camera_m: Array, reach_m: float, now_ns: int
     ) -> Stakes:
-        heard = (
-            [each for each in looks if abs(now_ns - each.stamp_ns) < PEER_LOOKS_NS]
-            for looks in self._peers.values()
-        )
-        near = [(math.dist(looks[-1].camera_m, camera_m), looks) for looks in heard if looks]
-        for away_m, looks in sorted(near, key=lambda each: each[0])[:MAX_PEERS]:
-            aims = Aims(
-                sight.terrain.drape(np.vstack([each.aim_m for each in looks])),
-                np.concatenate([each.zoom for each in looks]),
-            )
-            if len(aims.zoom) and away_m < 3 * reach_m:
+        here_m, near = camera_m.tolist(), []
+        for sender, told in self._peers.items():
+            if abs(now_ns - told[-1].stamp_ns) < PEER_LOOKS_NS:
+                near.append((math.dist(told[-1].camera_m.tolist(), here_m), sender))
+        clear = 1 - self._params.objects.hidden_share
+        # Only one aircraft's own detections make a find, so both keep at a track that is not yet one.
+        shared = clear * (outlook.hits_wanted == 0)[:, None]
+        for away_m, sender in sorted(near)[:MAX_PEERS]:
+            looks = [each for each in self._peers[sender] if abs(now_ns - each.stamp_ns) < PEER_LOOKS_NS]
+            if away_m < 3 * reach_m and len(zooms := np.concatenate([each.zoom for each in looks])):
                 theirs_m = looks[-1].camera_m
-                pd = sight.detection_probability(
-                    theirs_m, rotations_of(aims.angles(theirs_m)), outlook.points_m, aims.zoom
-                )
-                cell_pd, track_pd = outlook.split(pd * (1 - self._params.objects.hidden_share))
-                # Only one aircraft's own detections make a find, so both keep at it.
-                stakes = after_looks(stakes, cell_pd, track_pd * (outlook.hits_wanted == 0)[:, None])
+                aims_m = sight.terrain.drape(np.concatenate([each.aim_m for each in looks]))
+                rotations = level_rotations(*look_angles(aims_m - theirs_m))
+                cell_pd, track_pd = outlook.seen(sight, theirs_m, rotations, zooms)
+                stakes = after_looks(stakes, clear * cell_pd, shared * track_pd)
         return stakes
 
     def _reason(

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_core.camera import Optics
+from uav_core.camera import Optics, level_rotations
 from uav_core.columns import Array
 from uav_core.equipment import Camera
-from uav_core.frames import level_rotations, look_angles
+from uav_core.frames import look_angles
 from uav_core.kernels import kernel
 
 OVERLAP = 0.8  # neighbouring looks are this share of the image apart
@@ -26,7 +26,7 @@ class Aims(NamedTuple):
 
     def angles(self, camera_m: Array) -> Array:
         """Rows of tilt, azimuth and log zoom."""
-        return np.column_stack([*look_angles(self.point_m - camera_m), np.log(self.zoom)])
+        return np.array([*look_angles(self.point_m - camera_m), np.log(self.zoom)]).T
 
 
 def rotations_of(angles: Array) -> Array:
@@ -63,7 +63,7 @@ def moves(camera: Camera, start: Array, angles: Array) -> tuple[Array, Array]:
         math.radians(camera.slew_deg_per_s) * camera.period_s,
         math.log(camera.zoom_per_s) * camera.period_s,
     )
-    return _moves(np.vstack([angles, start]), *per_frame)
+    return _moves(np.ascontiguousarray(np.concatenate([angles, start[None]])), *per_frame)
 
 
 @kernel

@@ -16,6 +16,7 @@ from uav_core.columns import Array
 from uav_core.component import Component, on, to_ns
 from uav_core.identity import is_find
 from uav_core.messages import (
+    Alarm,
     Controller,
     Finds,
     GimbalCommand,
@@ -26,6 +27,7 @@ from uav_core.messages import (
     Pose,
     Raster,
     Reason,
+    SafetyStatus,
     Scan,
     SeenLine,
     Tracks,
@@ -62,7 +64,7 @@ class SensorManager(Component[PointingParams]):
         self._seen: SeenLine | None = None
         self._neighbours: Neighbours | None = None
         self._command: GimbalCommand | None = None
-        self._told_stuck = self._find_has_gone = False
+        self._told_stuck = self._find_has_gone = self._overridden = False
         self._find_there_ns = 0
 
     def retune(self, params: PointingParams) -> None:
@@ -101,11 +103,15 @@ class SensorManager(Component[PointingParams]):
     def on_looks(self, looks: Looks, now_ns: int) -> None:
         self._planner.hear(looks)
 
+    @on(topics.SAFETY_STATUS)
+    def on_safety_status(self, status: SafetyStatus, now_ns: int) -> None:
+        self._overridden = bool(status.alarms & Alarm.OVERRIDDEN)
+
     @on(topics.POSE)
     def on_pose(self, pose: Pose, now_ns: int) -> None:
         self._pose = pose
         if pose.airborne and self._sight:
-            self._gimbal.note(pose, self._command)
+            self._gimbal.note(pose, None if self._overridden else self._command)  # a pilot may point it
             self._point(pose, self._sight, now_ns)
 
     @on(topics.BELIEVED_TRACKS)
@@ -182,15 +188,12 @@ class SensorManager(Component[PointingParams]):
     def _share(self, plan: list[Planned], pose: Pose, sight: Sight, now_ns: int) -> None:
         """Only while another aircraft is near enough to care, or to say that the gimbal is stuck or free."""
         others, stuck = self._neighbours, self._gimbal.stuck
-        away_m = (
-            np.linalg.norm(others.position_m - pose.position_m, axis=1).min(initial=np.inf)
-            if others
-            else np.inf
-        )
+        offsets_m = others.position_m - pose.position_m if others else np.empty((0, 3))
+        away_m = math.sqrt((offsets_m * offsets_m).sum(axis=1).min(initial=np.inf))
         if stuck or self._told_stuck or (plan and away_m < 2 * self._planner.reach_m(pose.position_m, sight)):
             plan, self._told_stuck = plan * (not stuck), stuck
             aims_m, zooms = (
-                np.reshape([each.point_m[:2] for each in plan], (-1, 2)),
+                np.array([each.point_m[:2] for each in plan]).reshape(-1, 2),
                 np.array([each.zoom for each in plan]),
             )
             looks = Looks(

@@ -9,10 +9,10 @@ from sensor_mgmt.objectives import OBJECTIVES
 from sensor_mgmt.sensor_manager import SensorManager
 from sensor_mgmt.settings import Pointing, PointingParams
 from uav_core import topics
-from uav_core.camera import Optics
+from uav_core.camera import Optics, level_rotations
 from uav_core.equipment import Camera
 from uav_core.errors import MessageError
-from uav_core.frames import level_rotations, look_angles
+from uav_core.frames import look_angles
 from uav_core.messages import Controller, FlightMode, Goal, Looks, Raster, Reason
 
 CAMERA_M, PATCH_M, OTHER_PATCH_M, TRACK_M = (

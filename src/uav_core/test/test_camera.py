@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from uav_core.camera import Optics
+from uav_core.camera import Optics, level_rotations
 from uav_core.equipment import Airframe, Camera
-from uav_core.frames import camera_quaternion, camera_rotation, level_rotations, look_angles
+from uav_core.frames import camera_quaternion, camera_rotation, look_angles
 
 SQUARE = Camera(width_px=600, height_px=600, field_of_view_deg=90, half_detection_px=3)  # focal length 300 px
 DOWN = camera_rotation(0, math.pi / 2, math.pi / 2)  # with north at the top of the image

@@ -29,16 +29,5 @@ def look_angles(offset_m: Array) -> tuple[Array, Array]:
     return np.arctan2(-up, np.hypot(east, north)), np.arctan2(north, east)
 
 
-def level_rotations(tilt_rad: Array, azimuth_rad: Array) -> Array:
-    """`camera_rotation` (k, 3, 3) for many directions at once, with no roll."""
-    cos_t, sin_t, cos_a, sin_a = np.cos(tilt_rad), np.sin(tilt_rad), np.cos(azimuth_rad), np.sin(azimuth_rad)
-    rows = [
-        [sin_a, -sin_t * cos_a, cos_t * cos_a],
-        [-cos_a, -sin_t * sin_a, cos_t * sin_a],
-        [np.zeros_like(cos_t), -cos_t, -sin_t],
-    ]
-    return np.array(rows).transpose(2, 0, 1)
-
-
 def wrap[Angle: (float, Array)](angle_rad: Angle) -> Angle:
     return (angle_rad + math.pi) % math.tau - math.pi

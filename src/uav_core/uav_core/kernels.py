@@ -42,10 +42,10 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def typed[Function: Callable[..., Any]](signature: str) -> Callable[[Function], Function]:
-    """A kernel that is ready once imported, and converts its arguments. Only its own file may call it."""
+    """A kernel that is ready once imported, and converts its arguments."""
 
     def decorate(function: Function) -> Function:
-        dispatcher = _cached(function)
+        dispatcher: Any = kernel(function)
         if not config.DISABLE_JIT:
             dispatcher.compile(signature)
             dispatcher.disable_compile()

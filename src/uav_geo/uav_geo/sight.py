@@ -31,10 +31,10 @@ class Sight:
 
     def samples_m(self, mean_m: Array, covariance_m2: Array) -> Array:
         """Points (7n, 3) on the ground that stand for Gaussian positions (n, 2), seven for each."""
-        return self.terrain.drape(_samples(np.ascontiguousarray(mean_m), np.ascontiguousarray(covariance_m2)))
+        return self.terrain.drape(_samples(mean_m, covariance_m2))
 
 
-@typed("f8[:, ::1](f8[:, ::1], f8[:, :, ::1])")
+@typed("f8[:, ::1](f8[:, :], f8[:, :, :])")
 def _samples(mean_m: Array, covariance_m2: Array) -> Array:
     points_m = np.empty((len(mean_m) * SAMPLES, 2))
     for i in range(len(mean_m)):

@@ -27,21 +27,18 @@ class Terrain:
 
     def drape(self, points_m: Array) -> Array:
         """Points (n, 3) on the ground below points (n, 2 or more)."""
-        return _drape(*self._grid, np.ascontiguousarray(points_m[:, :2], np.float64))
+        return _drape(*self._grid, np.asarray(points_m, float))
 
     def height_m(self, east_m: float, north_m: float) -> float:
         return _height(*self._grid, float(east_m), float(north_m))
 
     def normals(self, points_m: Array) -> Array:
         """Upward normals (n, 3) of the ground, scaled so that z is 1."""
-        step_m = self._grid[3] / 2
-        around = points_m[:, None, :2] + step_m * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
-        heights_m = self.drape(around.reshape(-1, 2))[:, 2].reshape(-1, 4)
-        return np.column_stack([(heights_m[:, 2:] - heights_m[:, :2]) / (2 * step_m), np.ones(len(around))])
+        return _normals(*self._grid, np.asarray(points_m, float))
 
     def ranges_m(self, origin_m: Array, rays: Array) -> Array:
         """Distance along each downward unit ray (n, 3) to where it first meets the ground."""
-        return _ranges(*self._grid, self.highest_m, origin_m, np.ascontiguousarray(rays))
+        return _ranges(*self._grid, self.highest_m, origin_m, rays)
 
     def in_sight(self, origin_m: Array, points_m: Array) -> Array:
         """Whether no other ground stands between an origin and each of the points (n, 3) on the ground."""
@@ -64,7 +61,7 @@ def _height(heights: Array, x0: float, y0: float, cell: float, x: float, y: floa
     return south * (1 - v) + north * v
 
 
-@typed(f"f8[:, ::1]({_GRID}, f8[:, ::1])")
+@typed(f"f8[:, ::1]({_GRID}, f8[:, :])")
 def _drape(heights: Array, x0: float, y0: float, cell: float, points: Array) -> Array:
     draped = np.empty((len(points), 3))
     for i in range(len(points)):
@@ -73,7 +70,18 @@ def _drape(heights: Array, x0: float, y0: float, cell: float, points: Array) -> 
     return draped
 
 
-@typed(f"f8[::1]({_GRID}, f8, f8[:], f8[:, ::1])")
+@typed(f"f8[:, ::1]({_GRID}, f8[:, :])")
+def _normals(heights: Array, x0: float, y0: float, cell: float, points: Array) -> Array:
+    normals = np.ones((len(points), 3))
+    for i in range(len(points)):
+        for axis in range(2):
+            x, y, dx, dy = points[i, 0], points[i, 1], (1 - axis) * cell / 2, axis * cell / 2
+            behind = _height(heights, x0, y0, cell, x - dx, y - dy)
+            normals[i, axis] = (behind - _height(heights, x0, y0, cell, x + dx, y + dy)) / cell
+    return normals
+
+
+@typed(f"f8[::1]({_GRID}, f8, f8[:], f8[:, :])")
 def _ranges(
     heights: Array, x0: float, y0: float, cell: float, highest: float, origin: Array, rays: Array
 ) -> Array:

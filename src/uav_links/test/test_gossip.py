@@ -89,7 +89,7 @@ def test_an_older_or_repeated_record_is_no_news():
     ledger = Ledger(1, 0, Lane.URGENT)
     old, new = (Record(1, 0, v, 0, URGENT, 5, bytes([v])) for v in (1, 2))
     assert [ledger.add(record) for record in (new, old, new)] == [True, False, False]
-    assert ledger.payloads(URGENT) == {5: b"\x02"}
+    assert ledger.payloads(URGENT) == [b"\x02"]
     assert list(ledger.missing_from(ledger.holding)) == []
 
 

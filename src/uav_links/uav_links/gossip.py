@@ -89,17 +89,19 @@ class Gossip:
 
     def hear(self, packet: Packet, now_ns: int) -> list[Record]:
         """Take in a packet, and return the records that were news."""
-        news = []
-        self._heard_ns[packet.sender] = now_ns
+        news, sender = [], packet.sender
+        self._heard_ns[sender] = now_ns
         for record in packet.records:
-            author, boot = record.author, record.boot
+            author, boot, kind = record.author, record.boot, record.kind
             if author != self.author or boot != self.boot:
-                ledger = self.ledger(author, boot, self._kinds[record.kind].lane)
+                stream = author, boot, self._kinds[kind].lane
+                ledger = self._ledgers.get(stream) or self.ledger(*stream)
                 if ledger.add(record):
                     news.append(record)
-                if (held := ledger.get(record.kind, record.key)) and held.version == record.version:
-                    self._note_aired((author, boot, record.kind, record.key), packet.sender == author, now_ns)
-        self._learn_of(packet.sender, packet.boot, packet.newest_urgent, now_ns)
+                elif not ((held := ledger.get(kind, record.key)) and held.version == record.version):
+                    continue
+                self._note_aired((author, boot, kind, record.key), sender == author, now_ns)
+        self._learn_of(sender, packet.boot, packet.newest_urgent, now_ns)
         for holding in packet.wants:
             if self._answers_for(holding.author):
                 self._queue_repairs(self.ledger(holding.author, holding.boot, holding.lane), holding, now_ns)
@@ -143,8 +145,9 @@ class Gossip:
             self._left_ns[address] = now_ns
 
     def _learn_of(self, author: int, boot: int, version: int, now_ns: int) -> None:
-        if version and version > (ledger := self.ledger(author, boot, Lane.URGENT)).settled_to:
-            self._known[ledger.stream] = version, now_ns
+        stream = author, boot, Lane.URGENT
+        if version and version > (self._ledgers.get(stream) or self.ledger(*stream)).settled_to:
+            self._known[stream] = version, now_ns
 
     def _answers_for(self, author: int) -> bool:
         """Our own gaps always, and our share of everyone else's."""

@@ -38,8 +38,7 @@ class Rows:
 
     def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
         """The messages to publish, now that these records have come."""
-        rows = list(ledger.payloads(self._kind).values())
-        return [unpack_rows(self._kind, *ledger.stream[:2], rows, now_ns)]
+        return [unpack_rows(self._kind, *ledger.stream[:2], b"".join(ledger.payloads(self._kind)), now_ns)]
 
 
 class TrackRows(Rows):
@@ -55,7 +54,7 @@ class GrowingRows(Rows):
     """For rows that are never deleted and grow without end: only those that changed are published."""
 
     def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
-        rows = [record.payload for record in news if record.payload]
+        rows = b"".join([record.payload for record in news])
         return [unpack_rows(self._kind, *ledger.stream[:2], rows, now_ns)]
 
 
@@ -80,7 +79,7 @@ class Whole(Rows):
 
     def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
         author, boot, _ = ledger.stream
-        parts, last = list(ledger.payloads(self._kind).values()), self._last_read.get(author, (0, b""))
+        parts, last = ledger.payloads(self._kind), self._last_read.get(author, (0, b""))
         # The tail of a longer message can come first, and leaves the last one whole.
         if (
             boot < last[0]
@@ -138,7 +137,7 @@ BY_ID, BY_FIND, BY_PROCESS, BY_SUBJECT = (
     partial(SideBySide, field) for field in ("id", "find", "process", "subject")
 )
 URGENT, BULK = partial(Urgency, Lane.URGENT), partial(Urgency, Lane.BULK)
-SHARED = {
+SHARED: dict[int, Shared] = {
     # Negative patience overtakes whatever is already late, such as the parts of a long mission.
     Kind.COMMANDS: Shared(topics.ORDERED_COMMANDS, topics.COMMANDS, Whole, URGENT(-600, repeats=8), True),
     Kind.RECEIPT: Shared(topics.RECEIPT, topics.PEER_RECEIPT, Whole, URGENT(-600, repeats=4)),

@@ -18,12 +18,21 @@ MAX_RANGES_TOLD = 4
 class Ledger:
     def __init__(self, author: int, boot: int, lane: Lane) -> None:
         self.stream = author, boot, lane
-        self.holding = Holding(author, boot, lane, (), True)
+        self._holding: Holding | None = None
         self.settled_to = 0  # no version up to this one is missing
         self._by_kind: dict[int, dict[int, Record]] = {}
         self._by_version: dict[int, Record] = {}
         self._versions: list[int] = []
         self._settled: list[tuple[int, int]] = []  # sorted ranges (low, high] that do not touch
+
+    @property
+    def holding(self) -> Holding:
+        if self._holding is None:
+            ranges = self._settled
+            self._holding = Holding(
+                *self.stream, tuple(ranges[:MAX_RANGES_TOLD]), len(ranges) <= MAX_RANGES_TOLD
+            )
+        return self._holding
 
     @property
     def newest_version(self) -> int:
@@ -32,22 +41,25 @@ class Ledger:
     def get(self, kind: int, key: int) -> Record | None:
         return self._by_kind.get(kind, {}).get(key)
 
-    def payloads(self, kind: int) -> dict[int, bytes]:
+    def payloads(self, kind: int) -> list[bytes]:
         """In the order of their keys, leaving out deleted ones."""
-        return {
-            key: each.payload for key, each in sorted(self._by_kind.get(kind, {}).items()) if each.payload
-        }
+        held = self._by_kind.get(kind, {})
+        return [payload for key in sorted(held) if (payload := held[key].payload)]
 
     def add(self, record: Record) -> bool:
         """Store the record, and say whether it was news."""
-        self._settle(record.version - record.obsolete - 1, record.version)
-        held = self.get(record.kind, record.key)
-        if record.version in self._by_version or (held and held.version > record.version):
+        version, by_version, versions = record.version, self._by_version, self._versions
+        if version > self.settled_to:
+            self._settle(version - record.obsolete - 1, version)
+        if version in by_version:
             return False
-        if held:
-            del self._by_version[held.version], self._versions[bisect_left(self._versions, held.version)]
-        self._by_kind.setdefault(record.kind, {})[record.key] = self._by_version[record.version] = record
-        insort(self._versions, record.version)
+        of_kind = self._by_kind.get(record.kind) or self._by_kind.setdefault(record.kind, {})
+        if held := of_kind.get(record.key):
+            if held.version > version:
+                return False
+            del by_version[held.version], versions[bisect_left(versions, held.version)]
+        of_kind[record.key] = by_version[version] = record
+        insort(versions, version)
         return True
 
     def outgoing(self, kind: int, key: int) -> Record:
@@ -73,14 +85,14 @@ class Ledger:
         return max(self._versions[i - 1] if i else 0, range_start)
 
     def _settle(self, low: int, high: int) -> None:
-        if high <= self.settled_to:
-            return
-        apart = []
-        for other_low, other_high in self._settled:
-            if other_high < low or other_low > high:
-                apart.append((other_low, other_high))
-            else:
-                low, high = min(low, other_low), max(high, other_high)
-        insort(apart, (low, high))
-        self._settled, self.settled_to = apart, apart[0][1] if apart[0][0] <= 0 else 0
-        self.holding = Holding(*self.stream, tuple(apart[:MAX_RANGES_TOLD]), len(apart) <= MAX_RANGES_TOLD)
+        ranges, self._holding = self._settled, None
+        # Those from `first` up to `last` touch it. Most records are news, so the search starts at the end.
+        first = last = len(ranges)
+        while first and ranges[first - 1][1] >= low:
+            first -= 1
+            last -= ranges[first][0] > high
+        if first < last:
+            low, high = min(low, ranges[first][0]), max(high, ranges[last - 1][1])
+        ranges[first:last] = ((low, high),)
+        if low <= 0:
+            self.settled_to = high

@@ -69,7 +69,7 @@ class Link(Component[LinkParams]):
         self._id, self._seal = params.identity.id, Seal(params.key.encode())
         urgencies = {int(kind): shared.urgency for kind, shared in SHARED.items()}
         self._gossip = Gossip(self._id, params.identity.boot, params.budget_bytes_per_s, urgencies)
-        self._forms = {int(kind): shared.form(kind, shared.heard) for kind, shared in SHARED.items()}
+        self._forms = {int(kind): shared.form(Kind(kind), shared.heard) for kind, shared in SHARED.items()}
         self._pose: Pose | None = None
         self._goal: Goal | None = None
         self._safety = SafetyStatus(0, Response.NONE, 0)
@@ -100,7 +100,7 @@ class Link(Component[LinkParams]):
     def on_formation_state(self, state: FormationState, now_ns: int) -> None:
         self._formation = state
 
-    def share(self, message: Any, now_ns: int, kind: Kind) -> None:
+    def share(self, message: Any, now_ns: int, kind: int) -> None:
         for key, payload in self._forms[kind].changes(message):
             self._gossip.write(kind, key, payload, now_ns)
         if SHARED[kind].echo:
@@ -109,7 +109,7 @@ class Link(Component[LinkParams]):
     @on(topics.RADIO_IN)
     def on_packets(self, packets: Packets, now_ns: int) -> None:
         news: dict[tuple[int, int, int], list[Record]] = {}
-        moved = copied = False
+        beacons, copies, gossip = [], [], self._gossip
         self._began_ns = now_ns if self._began_ns is None else self._began_ns
         is_settled = now_ns - self._began_ns > LIFE_NS  # no packet of our own last boot is still about
         for data in packets.split():
@@ -118,24 +118,24 @@ class Link(Component[LinkParams]):
             if not self._well_formed(packet):
                 self._seal.dropped[Drop.MALFORMED] += 1
                 continue
-            self._received += 1
-            self._twin |= packet.sender == self._id and (is_settled or packet.boot >= self._gossip.boot)
-            moved |= self._beacons.hear(packet.beacons, now_ns)
-            copied |= self._copies.hear(packet.copy, now_ns)
-            for record in self._gossip.hear(packet, now_ns):
+            if packet.sender == self._id:
+                self._twin |= is_settled or packet.boot >= gossip.boot
+            beacons.append(packet.beacons)
+            copies.append(packet.copy)
+            for record in gossip.hear(packet, now_ns):
                 news.setdefault((record.author, record.boot, record.kind), []).append(record)
-        if moved:
-            self._neighbours = unpack_beacons(self._beacons.rows(), now_ns)
+        self._received += len(beacons)
+        if self._beacons.hear(b"".join(beacons), now_ns):
+            self._neighbours = unpack_beacons(self._beacons.table(), now_ns)
             self.publish(topics.NEIGHBOURS, self._neighbours)
-        if copied and self._pose:  # the ground has no use for them
-            self.publish(topics.PEER_COPIES, unpack_copies(self._copies.rows(), now_ns))
+        if self._copies.hear(b"".join(copies), now_ns) and self._pose:  # the ground has no use for them
+            self.publish(topics.PEER_COPIES, unpack_copies(self._copies.table(), now_ns))
         for (author, boot, kind), records in news.items():
-            shared = SHARED[Kind(kind)]
-            if shared.for_ground and self._id != GROUND_ID:
-                continue
-            ledger = self._gossip.ledger(author, boot, shared.urgency.lane)
-            for message in self._forms[kind].read(ledger, records, now_ns):
-                self.publish(shared.heard, message)
+            shared = SHARED[kind]
+            if not shared.for_ground or self._id == GROUND_ID:
+                ledger = gossip.ledger(author, boot, shared.urgency.lane)
+                for message in self._forms[kind].read(ledger, records, now_ns):
+                    self.publish(shared.heard, message)
 
     def tick(self, now_ns: int) -> None:
         own, relayed, copy = self._own_beacon(now_ns), self._beacon_to_relay(now_ns), b""
@@ -165,7 +165,8 @@ class Link(Component[LinkParams]):
 
     def _well_formed(self, packet: Packet) -> bool:
         for record in packet.records:
-            if record.kind not in self._forms or not self._forms[record.kind].fits(record.payload):
+            form = self._forms.get(record.kind)
+            if not (form and form.fits(record.payload) and record.obsolete < record.version):
                 return False
         return len(packet.beacons) % BEACON.itemsize == 0 and len(packet.copy) in (0, COPY.itemsize)
 

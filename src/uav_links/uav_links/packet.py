@@ -4,6 +4,7 @@ import hmac
 import struct
 from collections import Counter
 from enum import IntEnum, StrEnum
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
@@ -16,13 +17,15 @@ SIGNATURE_BYTES = 8
 CARRIER_BYTES = 28  # IPv4 and UDP headers, which the channel pays for too
 MAX_PACKET_BYTES = 1200  # never fragmented: one lost fragment would lose the rest
 LIFE_NS = to_ns(10.0)  # also the most that two clocks may differ
+# A simulated fleet hears the same bytes on every aircraft, so this many of the latest readings are kept.
+READ_ONCE = 512
 _FLEET_BYTES = 3  # the protocol, and two that follow from the key
 _STAMP = struct.Struct("<IH")  # milliseconds, in 48 bits
 _HEADER_BYTES = _FLEET_BYTES + _STAMP.size
 
 Author = Annotated[int, msgspec.Meta(ge=0, le=MAX_AIRCRAFT_ID)]
 Boot = Annotated[int, msgspec.Meta(ge=0, lt=1 << 16)]
-Version = Annotated[int, msgspec.Meta(ge=0)]
+Version = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
 
 class Lane(IntEnum):
@@ -98,49 +101,34 @@ class Seal:
 
     def __init__(self, key: bytes) -> None:
         self.dropped: Counter[Drop] = Counter()
-        self._mac = hmac.new(key, digestmod="sha256")
-        self._fleet = bytes([PROTOCOL]) + self._signature(b"fleet")[: _FLEET_BYTES - 1]
+        self._key = key
         # Signatures by the span in which they were stamped. A packet expires before its span is forgotten.
         self._seen: dict[int, set[bytes]] = {}
 
     def close(self, packet: Packet, now_ns: int) -> bytes:
         high, low = divmod(now_ns // 1_000_000, 1 << 32)
-        body = self._fleet + _STAMP.pack(low, high) + _encode(packet)
-        signature = self._signature(body)
+        body = _fleet_mark(self._key) + _STAMP.pack(low, high) + _encode(packet)
+        signature = _signature(self._key, body)
         self._seen_about(now_ns, now_ns).add(signature)
         return body + signature
 
     def open(self, data: bytes, now_ns: int) -> Packet | None:
-        """The packet, or None once the reason has been counted."""
-        opened = self._open(data, now_ns)
-        if isinstance(opened, Packet):
-            return opened
-        self.dropped[opened] += 1
+        """The packet, which must not be changed, or None once the reason has been counted."""
+        if isinstance(drop := _read(self._key, data), tuple):
+            stamp_ns, packet, signature = drop
+            if abs(now_ns - stamp_ns) > LIFE_NS:
+                drop = Drop.EXPIRED
+            elif signature in (seen := self._seen_about(stamp_ns, now_ns)):
+                drop = Drop.REPLAYED
+            else:
+                seen.add(signature)
+                return packet
+        self.dropped[drop] += 1
         return None
 
     def peek(self, data: bytes) -> tuple[int, Packet] | Drop:
         """A packet of the fleet's and its time, however old it is."""
-        body, signature = data[:-SIGNATURE_BYTES], data[-SIGNATURE_BYTES:]
-        if len(body) < _HEADER_BYTES or not body.startswith(self._fleet):
-            return Drop.FOREIGN
-        if not hmac.compare_digest(signature, self._signature(body)):
-            return Drop.FORGED
-        low, high = _STAMP.unpack_from(body, _FLEET_BYTES)
-        try:
-            return (high << 32 | low) * 1_000_000, _decode(body[_HEADER_BYTES:])
-        except msgspec.DecodeError:
-            return Drop.MALFORMED
-
-    def _open(self, data: bytes, now_ns: int) -> Packet | Drop:
-        if isinstance(peeked := self.peek(data), Drop):
-            return peeked
-        stamp_ns, packet = peeked
-        if abs(now_ns - stamp_ns) > LIFE_NS:
-            return Drop.EXPIRED
-        if (signature := data[-SIGNATURE_BYTES:]) in (seen := self._seen_about(stamp_ns, now_ns)):
-            return Drop.REPLAYED
-        seen.add(signature)
-        return packet
+        return read if isinstance(read := _read(self._key, data), Drop) else read[:2]
 
     def _seen_about(self, stamp_ns: int, now_ns: int) -> set[bytes]:
         if (span := stamp_ns // LIFE_NS) not in self._seen:
@@ -148,7 +136,26 @@ class Seal:
             self._seen[span] = set()
         return self._seen[span]
 
-    def _signature(self, body: bytes) -> bytes:
-        mac = self._mac.copy()
-        mac.update(body)
-        return mac.digest()[:SIGNATURE_BYTES]
+
+@lru_cache(READ_ONCE)
+def _read(key: bytes, data: bytes) -> tuple[int, Packet, bytes] | Drop:
+    """A packet, between its time and its signature."""
+    body, signature = data[:-SIGNATURE_BYTES], data[-SIGNATURE_BYTES:]
+    if len(body) < _HEADER_BYTES or not body.startswith(_fleet_mark(key)):
+        return Drop.FOREIGN
+    if not hmac.compare_digest(signature, _signature(key, body)):
+        return Drop.FORGED
+    low, high = _STAMP.unpack_from(body, _FLEET_BYTES)
+    try:
+        return (high << 32 | low) * 1_000_000, _decode(body[_HEADER_BYTES:]), signature
+    except msgspec.DecodeError:
+        return Drop.MALFORMED
+
+
+@lru_cache(1)
+def _fleet_mark(key: bytes) -> bytes:
+    return bytes([PROTOCOL]) + _signature(key, b"fleet")[: _FLEET_BYTES - 1]
+
+
+def _signature(key: bytes, body: bytes) -> bytes:
+    return hmac.digest(key, body, "sha256")[:SIGNATURE_BYTES]

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,6 +11,7 @@ import msgspec
 import numpy as np
 
 from uav_core.columns import Array, field_types, flatten, unflatten
+from uav_links.packet import READ_ONCE
 
 PART_BYTES = 160  # with a beacon and headers, fits the least budget
 MAX_MESSAGE_BYTES = 1 << 20  # once decompressed
@@ -28,13 +30,20 @@ def split_message(message: Any) -> list[bytes]:
 
 def join_message[M](message_type: type[M], parts: Sequence[bytes]) -> M | None:
     """The message that the first part belongs to, or None while parts are missing, stale or unreadable."""
+    if not parts or len(parts) < int.from_bytes(parts[0][4 : _HEADER.size], "little"):
+        return None
+    return _joined(message_type, tuple(parts))  # type: ignore[no-any-return]
+
+
+@lru_cache(READ_ONCE // 2)
+def _joined(message_type: Any, parts: tuple[bytes, ...]) -> Any:
     try:
         checksum, count = _HEADER.unpack_from(parts[0])
         whole = b"".join(part[_HEADER.size :] for part in parts[:count])
         if zlib.crc32(whole) != checksum:
             return None
         values = msgspec.msgpack.decode(zlib.decompressobj(_BARE).decompress(whole, MAX_MESSAGE_BYTES))
-        fields = zip(field_types(message_type), map(_restored, values), strict=True)  # type: ignore[arg-type]
+        fields = zip(field_types(message_type), map(_restored, values), strict=True)
         return unflatten(message_type, SimpleNamespace(**dict(fields)))
     except (LookupError, struct.error, zlib.error, msgspec.DecodeError, OverflowError, TypeError, ValueError):
         return None
@@ -44,14 +53,17 @@ def _plain(array: Array) -> Any:
     """Floats that are all whole tenths go as integers, in a third of the bytes."""
     if array.dtype == np.uint8:
         return array.tobytes()
-    if array.dtype == np.float64 and len(array) and np.abs(array).max() < 1e12:
-        tenths = np.rint(array * 10)
-        if (tenths / 10 == array).all():
-            return {_TENTHS: tenths.astype(np.int64).tolist()}
-    return array.tolist()
+    values = array.tolist()
+    if (
+        array.dtype == np.float64
+        and values
+        and all(abs(v) < 1e12 and round(v * 10) / 10 == v for v in values)
+    ):
+        return {_TENTHS: [round(v * 10) for v in values]}
+    return values
 
 
 def _restored(value: Any) -> Any:
     if isinstance(value, bytes):
         return np.frombuffer(value, np.uint8)
-    return np.array(value[_TENTHS]) / 10 if isinstance(value, dict) else value
+    return [v / 10 for v in value[_TENTHS]] if isinstance(value, dict) else value

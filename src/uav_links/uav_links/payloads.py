@@ -1,8 +1,8 @@
 """The bytes of beacons and records: one fixed-size row for each aircraft, track, tile, sighting or task."""
 
 import struct
-from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from uav_core.messages import (
     Tallies,
     Tracks,
 )
+from uav_links.packet import READ_ONCE
 
 
 class Kind(IntEnum):
@@ -99,6 +100,7 @@ MESSAGES: dict[Kind, Any] = {
     Kind.GAZE: Gaze,
 }
 _LOWER = np.tril_indices(4)
+_CELL_PAIRS = np.stack(np.divmod(np.arange(256, dtype=np.uint8), 16), -1)
 _HALF_MAX = 60_000.0
 
 
@@ -107,8 +109,8 @@ def wrapped_ms(stamp_ns: Any) -> Any:
 
 
 def unwrapped_ns(stamp_ms: Any, now_ns: int) -> Any:
-    now_ms = now_ns // 1_000_000
-    return (now_ms + ((stamp_ms - now_ms + (1 << 31)) & 0xFFFFFFFF) - (1 << 31)) * 1_000_000
+    earliest_ms = now_ns // 1_000_000 - (1 << 31)
+    return (((stamp_ms - earliest_ms) & 0xFFFFFFFF) + earliest_ms) * 1_000_000
 
 
 def pack_beacon(aircraft: int, pose: Pose, goal: Goal, safety: SafetyStatus) -> bytes:
@@ -129,7 +131,7 @@ def pack_beacon(aircraft: int, pose: Pose, goal: Goal, safety: SafetyStatus) -> 
     )
 
 
-def unpack_beacons(beacons: Sequence[bytes], now_ns: int) -> Neighbours:
+def unpack_beacons(beacons: bytes, now_ns: int) -> Neighbours:
     return Neighbours(**_columns(beacons, BEACON, now_ns))
 
 
@@ -140,7 +142,7 @@ def pack_copy(aircraft: int, state: FormationState) -> bytes:
     )
 
 
-def unpack_copies(copies: Sequence[bytes], now_ns: int) -> Copies:
+def unpack_copies(copies: bytes, now_ns: int) -> Copies:
     return Copies(**_columns(copies, COPY, now_ns))
 
 
@@ -152,12 +154,13 @@ def pack_rows(kind: Kind, message: Any) -> list[bytes]:
     return _rows(columns, ROWS[kind])
 
 
-def unpack_rows(kind: Kind, author: int, boot: int, payloads: Sequence[bytes], now_ns: int) -> Any:
+@lru_cache(READ_ONCE // 2)
+def unpack_rows(kind: Kind, author: int, boot: int, payloads: bytes, now_ns: int) -> Any:
     if kind == Kind.TRACK:
         return _unpack_tracks(author, boot, payloads, now_ns)
     columns = _columns(payloads, ROWS[kind], now_ns)
     if kind == Kind.COVERAGE:
-        columns["effort"] = np.stack(np.divmod(columns["effort"], 16), -1).astype(np.uint8).reshape(-1, 8, 8)
+        columns["effort"] = _CELL_PAIRS[columns["effort"]].reshape(-1, 8, 8)
     return MESSAGES[kind](author, boot, **columns)
 
 
@@ -178,9 +181,9 @@ def pack_tracks(tracks: Tracks, rows: list[int]) -> list[bytes]:
     return _rows(columns, ROWS[Kind.TRACK])
 
 
-def _unpack_tracks(author: int, boot: int, payloads: Sequence[bytes], now_ns: int) -> Tracks:
+def _unpack_tracks(author: int, boot: int, payloads: bytes, now_ns: int) -> Tracks:
     c = _columns(payloads, ROWS[Kind.TRACK], now_ns)
-    cholesky = np.zeros((len(payloads), 4, 4))
+    cholesky = np.zeros((len(c["cholesky"]), 4, 4))
     cholesky[:, *_LOWER] = c["cholesky"]
     return Tracks(
         now_ns,
@@ -201,14 +204,21 @@ def _rows(columns: dict[str, Array], dtype: np.dtype[Any]) -> list[bytes]:
     table = np.empty(len(next(iter(columns.values()))), dtype)
     for name, column in columns.items():
         table[name] = wrapped_ms(column) if name.endswith("_ns") else column
-    return [row.tobytes() for row in table]
+    whole, size = table.tobytes(), dtype.itemsize
+    return [whole[start : start + size] for start in range(0, len(whole), size)]
 
 
-def _columns(payloads: Sequence[bytes], dtype: np.dtype[Any], now_ns: int) -> dict[str, Array]:
-    table = np.frombuffer(b"".join(payloads), dtype)
-    columns = {}
-    for name in dtype.names or ():
-        column = table[name]
-        column = column.astype(np.float64 if column.dtype.kind == "f" else np.int64)
-        columns[name] = unwrapped_ns(column, now_ns) if name.endswith("_ns") else column
+def _columns(rows: bytes, dtype: np.dtype[Any], now_ns: int) -> dict[str, Array]:
+    table, (widened, times) = np.frombuffer(rows, dtype), _fields(dtype)
+    columns = {name: table[name].astype(wide) for name, wide in widened}
+    for name in times:
+        columns[name] = unwrapped_ns(columns[name], now_ns)
     return columns
+
+
+@cache
+def _fields(dtype: np.dtype[Any]) -> tuple[list[tuple[str, np.dtype[Any]]], list[str]]:
+    """Each field with its type in a message, and those that are times."""
+    names = dtype.names or ()
+    widened = [(name, np.dtype(float if dtype[name].base.kind == "f" else int)) for name in names]
+    return widened, [name for name in names if name.endswith("_ns")]

@@ -3,6 +3,8 @@
 Those are marked, so that the tracker takes them for weaker evidence and starts no track from one.
 """
 
+import math
+
 import numpy as np
 
 from uav_core.camera import Optics
@@ -27,14 +29,17 @@ def windows_px(
     camera_m, r_map_camera, zoom = view
     age_s = (stamp_ns - attention.stamp_ns) * 1e-9
     places_m = terrain.drape(attention.mean[:, :2] + age_s * attention.mean[:, 2:])
-    framed = optics.detection_probability(camera_m, r_map_camera, places_m, zoom) > 0
-    if not framed.any():
-        return np.empty((0, 3))
-    ranges_m = np.linalg.norm(places_m[framed] - camera_m, axis=1)
-    radii_px = zoom * optics.focal_px * attention.radius_m[framed] / ranges_m
-    return np.column_stack([optics.project(camera_m, r_map_camera, places_m[framed], zoom), radii_px])
+    framed = optics.detection_probability(camera_m, r_map_camera, places_m, zoom).nonzero()[0]
+    windows = np.empty((len(framed), 3))
+    if len(framed):
+        places_m = places_m.take(framed, 0)
+        ranges_m = [math.dist(place_m, camera_m.tolist()) for place_m in places_m.tolist()]
+        windows[:, :2] = optics.project(camera_m, r_map_camera, places_m, zoom)
+        windows[:, 2] = zoom * optics.focal_px * attention.radius_m[framed] / ranges_m
+    return windows
 
 
 def attended(pixels: Array, windows: Array) -> Array:
     """Which of the pixels (n, 2) lie in a window."""
-    return np.asarray((np.linalg.norm(pixels[:, None] - windows[:, :2], axis=2) <= windows[:, 2]).any(axis=1))
+    across, down = pixels[:, :1] - windows[:, 0], pixels[:, 1:] - windows[:, 1]
+    return np.asarray((np.hypot(across, down) <= windows[:, 2]).any(axis=1))

@@ -15,6 +15,8 @@ from uav_geo.terrain import Terrain
 MIN_INCIDENCE = 0.05  # a ray that grazes a slope would get an endless ellipse
 MIN_FALSE_ALARMS_PER_FRAME = 1e-3  # so that no single detection is ever certain
 NO_CLASSES = np.empty((0, len(CLASSES)))
+_EAST_NORTH = np.eye(3)[:2]
+_NO_ROWS = np.empty(0, np.int64)
 
 
 def locate(
@@ -31,13 +33,13 @@ def locate(
 ) -> Scan:
     """Place pixels (n, 2) on the terrain, leaving out rays too flat to trust. Biases count as noise."""
     camera, focal_px = optics.camera, zoom * optics.focal_px
-    rays = optics.rays(r_map_camera, pixels, zoom) if len(pixels) else np.empty((0, 3))
-    steep = -rays[:, 2] >= math.sin(optics.min_depression_rad)
-    rays = rays[steep]
-    if not len(rays):
+    rays = optics.rays(r_map_camera, pixels, zoom) if len(pixels) else pixels
+    steep = (rays[:, 2] <= -math.sin(optics.min_depression_rad)).nonzero()[0] if len(rays) else _NO_ROWS
+    if not len(steep):
         return Scan(
             stamp_ns, camera_m, r_map_camera, np.empty((0, 2)), np.empty((0, 2, 2)), np.empty(0), zoom=zoom
         )
+    rays = rays.take(steep, 0)
     across_m2 = navigation.gps_noise_m**2 + navigation.gps_bias_m**2
     up_m2 = navigation.height_noise_m**2 + navigation.height_bias_m**2
     attitude_rad = math.radians(math.hypot(navigation.attitude_noise_deg, navigation.attitude_bias_deg))
@@ -49,9 +51,12 @@ def locate(
     pixels_per_m2 = focal_px**2 * incidence / (ranges_m**2 * (rays @ r_map_camera[:, 2]) ** 3)
     false_alarms = max(camera.false_alarms_per_frame, MIN_FALSE_ALARMS_PER_FRAME)
     clutter_density = false_alarms / (camera.width_px * camera.height_px) * pixels_per_m2
-    rows = np.flatnonzero(np.isin(np.flatnonzero(steep), faint)) if len(faint) else np.empty(0, np.int64)
-    # The tracker weighs each by the ordinary pD, so a faint one's lesser odds go into its clutter.
-    clutter_density[rows] *= FAINT_FALSE_ALARMS / (FAINT_SHARE * (1 - camera.detection_probability / 2))
+    marked = set(np.asarray(faint).tolist())
+    rows = np.array([row for row, each in enumerate(steep.tolist()) if each in marked], np.int64)
+    if len(
+        rows
+    ):  # the tracker weighs each by the ordinary pD, so a faint one's lesser odds go into its clutter
+        clutter_density[rows] *= FAINT_FALSE_ALARMS / (FAINT_SHARE * (1 - camera.detection_probability / 2))
     classes = class_likelihood[steep] if len(class_likelihood) else NO_CLASSES
     return Scan(
         stamp_ns, camera_m, r_map_camera, points_m, covariance_m2, clutter_density, classes, zoom, rows
@@ -77,4 +82,4 @@ def meet_ground(
 def onto_ground(rays: Array, normals: Array) -> tuple[Array, Array]:
     """The matrices (n, 2, 3) that slide an error along each ray to the ground, and each ray's incidence."""
     incidence = np.maximum(-(normals * rays).sum(axis=1), MIN_INCIDENCE)
-    return np.eye(3)[:2] + rays[:, :2, None] * normals[:, None] / incidence[:, None, None], incidence
+    return _EAST_NORTH + rays[:, :2, None] * normals[:, None] / incidence[:, None, None], incidence

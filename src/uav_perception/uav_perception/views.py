@@ -38,7 +38,7 @@ class Views:
         after = self._poses[-1]
         for before in reversed(self._poses):
             if before.stamp_ns == stamp_ns:
-                return View(before.position_m, quat2mat(before.q_map_camera), before.zoom)
+                return View(before.position_m, quat2mat(before.q_map_camera.tolist()), before.zoom)
             if before.stamp_ns < stamp_ns:
                 gap_ns = after.stamp_ns - before.stamp_ns
                 share = (stamp_ns - before.stamp_ns) / gap_ns

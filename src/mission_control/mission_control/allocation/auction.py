@@ -6,6 +6,9 @@ Aircraft also take turns to improve their own and their neighbours' bundles toge
 a higher level.
 """
 
+import pickle
+from functools import lru_cache
+
 import numpy as np
 
 from mission_control.allocation import schedule
@@ -20,6 +23,7 @@ from mission_control.allocation.claims import (
     TASK,
     Claims,
     Holdings,
+    among,
 )
 from mission_control.allocation.costs import Costs
 from mission_control.board import Board
@@ -40,6 +44,15 @@ WORTHWHILE = 0.015, 2.0  # of the cost, and seconds: a smaller gain is not worth
 GROUP_AIRCRAFT, GROUP_TASKS = 20, 250
 
 
+@lru_cache(1)
+def _opening(pickled: bytes) -> schedule.Routes:
+    """In a simulated fleet every aircraft asks this same question, so the last answer is kept."""
+    problem = pickle.loads(pickled)
+    routes = schedule.lay_out(problem, [[] for _ in problem.free_s])
+    schedule.improve(problem, routes, 400, 2.0)
+    return routes
+
+
 class Auction:
     def __init__(self, identity: Identity, board: Board, claims: Claims) -> None:
         self._me, self._board, self._claims = identity, board, claims
@@ -47,6 +60,7 @@ class Auction:
         self.unheld = np.empty(0, int)  # the board's rows
         self._offers, self._offered_ns = np.empty((0, 7), int), 0
         self._published: Bids | None = None
+        self._told: list[list[int]] = []  # its claims
         self._quiet_until_ns = self._review_ns = self._last_turn = 0
         self._bidder_count = self._settled_ns = 0
         self._unheld_ids, self._unheld_ns, self._next_round_ns = b"", 0, 0
@@ -57,8 +71,7 @@ class Auction:
         start_ns = self._board.mission.start_ns
         rows = self._board.open(start_ns, np.empty(0, int))
         problem = costs.problem(self._board, rows, bidders, start_ns, afresh=True)
-        routes = schedule.lay_out(problem, [[] for _ in bidders.id])
-        schedule.improve(problem, routes, 400, 2.0)
+        routes = _opening(pickle.dumps(problem))
         self.bundle = self._claims_for(routes, me, rows, bidders.id[me], np.zeros(len(self._board.id), int))
         self._quiet_until_ns = self._review_ns = now_ns + OPENING_NS
         self.bids(True)
@@ -68,7 +81,7 @@ class Auction:
         """Bring the bundle up to date, for the open `rows`. Without `polish`, any holder will do."""
         board, held = self._board, self._claims.holdings(self._board, bidders)
         begun, holder = int(bidders.begun[me]), held.claim[:, HOLDER]
-        free = rows[~np.isin(rows, bidders.begun)]
+        free = rows[~among(rows, bidders.begun)]
         self.unheld, first = free[holder[free] == 0], self._begun_claim(held, begun)
         self._retire_offers(held, now_ns)
         if len(bidders.id) > self._bidder_count:
@@ -89,8 +102,8 @@ class Auction:
             if len(rest) and (adopted or (polish and now_ns >= self._review_ns)):
                 self._review_ns = now_ns + REVIEW_NS
                 rest = self._replan(costs, held, free, bidders, np.array([me]), me, now_ns, 30)
-        self.bundle = np.vstack([first, rest])
-        self.unheld = self.unheld[~np.isin(board.id[self.unheld], self.bundle[:, TASK])]
+        self.bundle = np.concatenate([first, rest])
+        self.unheld = self.unheld[~among(board.id[self.unheld], self.bundle[:, TASK])]
 
     def bids(self, bidding: bool) -> Bids | None:
         """What to publish, unless the others can already tell."""
@@ -98,17 +111,17 @@ class Auction:
         assert mission
         if not bidding:
             self.bundle = self._offers = self.bundle[:0]
-        table, last, board = np.vstack([self.bundle, self._offers]), self._published, self._board
+        table, last, board = np.concatenate([self.bundle, self._offers]), self._published, self._board
         if last and (last.mission, last.bidding) == (mission.id, bidding):
-            rows = board.find_rows(last.task)
-            told = np.column_stack(
-                [last.task, last.lap, last.holder, last.level, last.cost_s, last.backwards]
-            )
-            if np.array_equal(
-                told[(rows >= 0) & (np.append(board.lap, 0)[rows] == last.lap)], table[:, :SENDER]
-            ):
+            current = [
+                each
+                for each in self._told
+                if (row := board.rows.get(each[TASK])) is not None and board.lap[row] == each[LAP]
+            ]
+            if current == table[:, :SENDER].tolist():
                 return None
         self._published = Bids(self._me.id, self._me.boot, mission.id, bidding, *table[:, :SENDER].T.copy())
+        self._told = table[:, :SENDER].tolist()
         self._claims.hear(self._published)
         return self._published
 
@@ -124,9 +137,9 @@ class Auction:
         return claim
 
     def _retire_offers(self, held: Holdings, now_ns: int) -> None:
-        rows = self._board.find_rows(self._offers[:, TASK])
-        if len(rows) and (
-            now_ns > self._offered_ns + OFFER_LIFE_NS or self._me.id not in held.claim[rows, SENDER]
+        if len(self._offers) and (
+            now_ns > self._offered_ns + OFFER_LIFE_NS
+            or self._me.id not in held.claim[self._board.find_rows(self._offers[:, TASK]), SENDER]
         ):
             self._offers = self._offers[:0]
 
@@ -181,7 +194,7 @@ class Auction:
     ) -> Array:
         """Our claims after a search of a `group`'s bundles; with no `rounds`, an auction of unheld tasks."""
         board, members, me = self._board, bidders.take(group), int(np.searchsorted(group, me))
-        rows = free[np.isin(held.claim[free, HOLDER], members.id if rounds else np.append(members.id, 0))]
+        rows = free[among(held.claim[free, HOLDER], members.id if rounds else np.append(members.id, 0))]
         begun = members.begun >= 0
         ends = 1 - held.claim[members.begun[begun], BACKWARDS]
         members.place_m[begun] = board.ends_m[members.begun[begun], ends]
@@ -209,7 +222,7 @@ class Auction:
             else:
                 tables.append(table[~same])
         if offers := [table for table in tables if len(table)]:
-            self._offers, self._offered_ns = np.vstack(offers), now_ns
+            self._offers, self._offered_ns = np.concatenate(offers), now_ns
         return ours
 
     def _claims_for(

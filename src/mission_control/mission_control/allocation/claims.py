@@ -12,6 +12,7 @@ from mission_control.allocation.bidders import Bidders
 from mission_control.board import Board
 from uav_core.columns import Array
 from uav_core.errors import MessageError
+from uav_core.kernels import inlined, typed
 from uav_core.messages import Bids, Mission
 
 TASK, LAP, HOLDER, LEVEL, COST, BACKWARDS, SENDER = range(7)
@@ -28,16 +29,15 @@ class Holdings(NamedTuple):
 class Claims:
     def __init__(self) -> None:
         self._newest: dict[int, tuple[Bids, Array]] = {}
+        self._table: tuple[int, Array] | None = None  # of all claims in one mission
 
     def hear(self, bids: Bids) -> None:
         columns = bids.task, bids.lap, bids.holder, bids.level, bids.cost_s, bids.backwards
         if len({len(column) for column in columns}) > 1:
             raise MessageError(f"aircraft {bids.sender}'s bids have columns of different lengths")
         if bids.sender not in self._newest or bids.boot >= self._newest[bids.sender][0].boot:
-            self._newest[bids.sender] = (
-                bids,
-                np.column_stack([*columns, np.full(len(bids.task), bids.sender)]),
-            )
+            self._newest[bids.sender] = bids, np.array([*columns, [bids.sender] * len(bids.task)], int).T
+            self._table = None
 
     def bidding(self, mission: Mission) -> list[int]:
         return [
@@ -49,21 +49,46 @@ class Claims:
     def holdings(self, board: Board, bidders: Bidders) -> Holdings:
         """An aircraft that has begun a task holds it, whatever is claimed."""
         assert board.mission
-        tables = [table for bids, table in self._newest.values() if bids.mission == board.mission.id]
-        table, count = np.concatenate([np.empty((0, 7), int), *tables]), len(board.id)
-        rows = board.find_rows(table[:, TASK])
-        current = np.flatnonzero(rows >= 0)
-        current = current[board.lap[rows[current]] == table[current, LAP]]
-        claim, rank, top_level = np.zeros((count, 7), int), np.zeros(count, int), np.zeros(count, int)
-        np.maximum.at(top_level, rows[current], table[current, LEVEL])
-        member = np.full(256, -1)
-        member[bidders.id] = bidders.member
-        holders = member[table[current, HOLDER] & 255]
-        live = current[(holders >= 0) & board.able[holders, rows[current]]]
-        claims = table[live]
-        own = claims[:, HOLDER] == claims[:, SENDER]
-        live = live[np.lexsort((own, -claims[:, HOLDER], -claims[:, COST], claims[:, LEVEL]))]
-        claim[rows[live]], rank[rows[live]] = table[live], live  # the last stands
-        begun = np.flatnonzero(bidders.bid < 0)[::-1]
-        claim[bidders.task[begun], HOLDER] = bidders.id[begun]
-        return Holdings(claim, rank, top_level)
+        if self._table is None or self._table[0] != board.mission.id:
+            tables = [table for bids, table in self._newest.values() if bids.mission == board.mission.id]
+            self._table = board.mission.id, np.concatenate([np.empty((0, 7), int), *tables])
+        table, fleet = self._table[1], (bidders.id, bidders.member, bidders.task, bidders.bid)
+        return Holdings(*_settle(table, board.find_rows(table[:, TASK]), board.lap, board.able, *fleet))
+
+
+@typed("b1[::1](i8[:], i8[:])")
+def among(values: Array, others: Array) -> Array:
+    """`np.isin`, without its cost on the short arrays of every decision."""
+    found = np.zeros(len(values), np.bool_)
+    for other in others:
+        for i in range(len(values)):
+            found[i] |= values[i] == other
+    return found
+
+
+@inlined
+def _standing(table: Array, i: int) -> tuple[int, int, int, bool]:
+    return table[i, LEVEL], -table[i, COST], -table[i, HOLDER], table[i, HOLDER] == table[i, SENDER]
+
+
+@typed("Tuple((i8[:, ::1], i8[::1], i8[::1]))(i8[:, :], i8[:], i8[:], b1[:, :], i8[:], i8[:], i8[:], f8[:])")
+def _settle(
+    table: Array, rows: Array, lap: Array, able: Array, ids: Array, members: Array, tasks: Array, bids: Array
+) -> tuple[Array, Array, Array]:
+    """`rows` are each claim's on the board, or -1."""
+    claim, rank = np.zeros((len(lap), 7), np.int64), np.zeros(len(lap), np.int64)
+    top_level, member = np.zeros(len(lap), np.int64), np.zeros(256, np.int64)
+    for k, aircraft in enumerate(ids):
+        member[aircraft & 255] = members[k] + 1
+    for i, row in enumerate(rows):
+        if row >= 0 and lap[row] == table[i, LAP]:
+            top_level[row], holder = max(top_level[row], table[i, LEVEL]), member[table[i, HOLDER] & 255] - 1
+            is_live = holder >= 0 and able[holder, row]
+            if is_live and (not claim[row, HOLDER] or _standing(table, i) >= _standing(claim, row)):
+                rank[row] = i
+                for column in range(7):
+                    claim[row, column] = table[i, column]
+    for k in range(len(ids) - 1, -1, -1):
+        if bids[k] < 0:
+            claim[tasks[k], HOLDER] = ids[k]
+    return claim, rank, top_level

@@ -8,7 +8,7 @@ import numpy as np
 from mission_control.allocation import nearest
 from mission_control.allocation.auction import Auction
 from mission_control.allocation.bidders import Bidders, Fleet
-from mission_control.allocation.claims import BACKWARDS, TASK, Claims
+from mission_control.allocation.claims import BACKWARDS, TASK, Claims, among
 from mission_control.allocation.costs import Costs
 from mission_control.board import Board
 from uav_core.columns import Array, row_fields
@@ -65,7 +65,8 @@ class Dispatcher:
             own = replace(own, **{n: np.concatenate([getattr(own, n), getattr(others, n)]) for n in _COLUMNS})
         bidders, self.choice = self.fleet.now(own, board, now_ns), None
         if mission.auction:
-            bidders = bidders.take(np.isin(bidders.id, [self._me.id, *self.claims.bidding(mission)]))
+            bidding = among(bidders.id, np.array([self._me.id, *self.claims.bidding(mission)]))
+            bidders = bidders if bidding.all() else bidders.take(bidding)
         self.bidders = bidders
         available = available and now_ns >= self.ready_ns and self._me.id in bidders.id
         if available:

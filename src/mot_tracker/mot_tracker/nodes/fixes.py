@@ -5,13 +5,17 @@ would lose a person who is lying still. So we keep the last fix with the chance 
 whoever reads it predict the two cases apart. One that is missed from a new side may also be behind cover.
 """
 
+import math
+
 import numpy as np
 
 from mot_tracker.tracks import Tracks
-from uav_core.camera import COVER_SIZES, SIDES, sides_of
+from uav_core.camera import COVER_SIZES, SIDES, side_of
 from uav_core.columns import Array
 from uav_core.equipment import ObjectKind
+from uav_core.kernels import inlined, typed
 from uav_core.messages import Scan
+from uav_geo.sight import SAMPLES
 
 # Of a detection's covariance: the part from drifting biases, which a run of frames does not average away.
 BIAS_SHARE = 0.5
@@ -31,55 +35,120 @@ class Fixes:
 
         The tracks are those at `time_s`. If the scan is older, what it detected is fixed at `time_s` too.
         """
-        moving = tracks.mode_probability[:, -1].copy()
-        mean = tracks.mean.copy()
-        covariance = tracks.covariance.copy()
-        detected = tracks.last_seen_s == scan.stamp_ns * 1e-9
-        seen_s = np.where(detected, time_s, tracks.last_seen_s)
-        in_sight = np.full((len(mean), SIDES), self._clear)
-        if len(self.id):
-            old = np.minimum(self.id.searchsorted(tracks.id), len(self.id) - 1)
-            known = self.id[old] == tracks.id
-            stayed = known & (~detected | (moving < 0.5))
-            in_sight[stayed], kept = self._in_sight[old[stayed]], known & ~detected
-            old = old[kept]
-            seen_s[kept] = self.seen_s[old]
-            moving[kept] = self.moving[old]
-            mean[kept] = self.mean[old]
-            covariance[kept] = self.covariance[old]
-        if detected.any() and len(scan.points_m):
-            nearest = _squared_distances(mean[detected], scan).argmin(axis=1)
-            covariance[detected, :2, :2] += BIAS_SHARE * scan.covariance_m2[nearest]
-            sides = sides_of(scan.camera_m, mean[detected])
-            in_sight[detected, sides] = 1 - (1 - self._clear) * np.maximum(moving[detected], MIN_MOVING)
-        self.id, self.seen_s, self._in_sight = tracks.id, seen_s, in_sight
-        self.moving, self.mean, self.covariance = moving, mean, covariance
+        was = self.id, self.seen_s, self.moving, self.mean, self.covariance, self._in_sight
+        self.id, self.seen_s, self.moving = (
+            tracks.id,
+            tracks.last_seen_s.copy(),
+            tracks.mode_probability[:, -1].copy(),
+        )
+        self.mean, self.covariance = tracks.mean.copy(), tracks.covariance.copy()
+        self._in_sight = np.empty((len(self.id), SIDES))
+        now = self.id, self.seen_s, self.moving, self.mean, self.covariance, self._in_sight
+        _follow(now, was, *_parts(scan), time_s, self._clear)
 
-    def in_sight(self, camera_m: Array, points_m: Array) -> Array | float:
-        """The chance that cover does not hide an object at each of the points (n, 2)."""
-        if self._clear == 1 or not len(self.id):
-            return self._clear
-        apart_m2 = ((points_m[:, None] - self.mean[:, :2]) ** 2).sum(axis=2)
-        at_fix = self._in_sight[apart_m2.argmin(axis=1), sides_of(camera_m, points_m)]
-        return np.where(apart_m2.min(axis=1) < self._cover_m**2, at_fix, self._clear)
+    def weights_of_a_miss(self, camera_m: Array, points_m: Array, samples: Array) -> Array:
+        """The pD of tracks at points (n, 2), from that of their samples, scaled by the share of those in view.
+
+        A Gaussian cannot be hollowed out where we have looked, so frame after frame of the same part of a
+        wide track would otherwise count as fresh evidence, and kill it.
+        """
+        return _weights(camera_m, points_m, samples, self.mean, self._in_sight, self._clear, self._cover_m)
 
     def note_look(self, detection_probability: Array, scan: Scan) -> None:
         """Seeing nothing at a fix makes it likelier that the object has left."""
-        if not detection_probability.any():
-            return
-        spread_m2 = np.trace(self.covariance[:, :2, :2], axis1=1, axis2=2)[:, None]
-        spread_m2 = (spread_m2 + np.trace(scan.covariance_m2, axis1=1, axis2=2)) / 2
-        empty = (_squared_distances(self.mean, scan) > NEAR_SIGMAS**2 * spread_m2).all(axis=1)
-        empty &= self.seen_s <= scan.stamp_ns * 1e-9
-        moving = np.maximum(self.moving, MIN_MOVING)
-        missed, side = (
-            detection_probability * empty,
-            (np.arange(len(empty)), sides_of(scan.camera_m, self.mean)),
-        )
-        in_sight = self._in_sight[side]
-        self.moving = np.where(missed > 0, moving / (1 - (1 - moving) * missed * in_sight), self.moving)
-        self._in_sight[side] = in_sight * (1 - missed) / (1 - in_sight * missed)
+        now = self.id, self.seen_s, self.moving, self.mean, self.covariance, self._in_sight
+        _note_misses(now, *_parts(scan), detection_probability)
 
 
-def _squared_distances(mean: Array, scan: Scan) -> Array:
-    return np.asarray(((mean[:, None, :2] - scan.points_m) ** 2).sum(axis=2))
+def _parts(scan: Scan) -> tuple[Array, Array, Array, float]:
+    return scan.camera_m, scan.points_m, scan.covariance_m2, scan.stamp_ns * 1e-9
+
+
+_FIXES = "Tuple((i8[:], f8[::1], f8[::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1]))"
+_SCAN = "f8[:], f8[:, :], f8[:, :, :], f8"
+type Table = tuple[Array, Array, Array, Array, Array, Array]
+
+
+@inlined
+def _nearest(points_m: Array, east_m: float, north_m: float) -> tuple[int, float]:
+    """Its row or -1, and its squared distance."""
+    nearest, least_m2 = -1, math.inf
+    for k in range(len(points_m)):
+        apart_m2 = (points_m[k, 0] - east_m) ** 2 + (points_m[k, 1] - north_m) ** 2
+        if apart_m2 < least_m2:
+            nearest, least_m2 = k, apart_m2
+    return nearest, least_m2
+
+
+@typed(f"void({_FIXES}, {_FIXES}, {_SCAN}, f8, f8)")
+def _follow(
+    now: Table, was: Table, camera_m: Array, points_m: Array, errors_m2: Array, scan_s: float, time_s: float,
+    clear: float,
+) -> None:  # fmt: skip
+    """`now` comes with the tracker's estimates, and leaves with the fixes."""
+    ids, seen_s, moving, mean, P, in_sight = now
+    old_ids, old_seen_s, old_moving, old_mean, old_P, old_in_sight = was
+    old = 0
+    for i in range(len(ids)):
+        while old < len(old_ids) and old_ids[old] < ids[i]:
+            old += 1
+        known, detected = old < len(old_ids) and old_ids[old] == ids[i], seen_s[i] == scan_s
+        for side in range(SIDES):
+            in_sight[i, side] = (
+                old_in_sight[old, side] if known and (not detected or moving[i] < 0.5) else clear
+            )
+        if detected:
+            seen_s[i], nearest = time_s, _nearest(points_m, mean[i, 0], mean[i, 1])[0]
+            if nearest >= 0:
+                for a in range(2):
+                    for b in range(2):
+                        P[i, a, b] += BIAS_SHARE * errors_m2[nearest, a, b]
+                side = side_of(camera_m, mean[i, 0], mean[i, 1])
+                in_sight[i, side] = 1 - (1 - clear) * max(moving[i], MIN_MOVING)
+        elif known:
+            seen_s[i], moving[i] = old_seen_s[old], old_moving[old]
+            for a in range(4):
+                mean[i, a] = old_mean[old, a]
+                for b in range(4):
+                    P[i, a, b] = old_P[old, a, b]
+
+
+@typed("f8[::1](f8[:], f8[:, :], f8[:], f8[:, ::1], f8[:, ::1], f8, f8)")
+def _weights(
+    camera_m: Array,
+    points_m: Array,
+    samples: Array,
+    fixes_m: Array,
+    in_sight: Array,
+    clear: float,
+    cover_m: float,
+) -> Array:
+    weights = np.zeros(len(points_m))
+    for i in range(len(points_m)):
+        total, in_view, x, y = 0.0, 0, points_m[i, 0], points_m[i, 1]
+        for chance in samples[i * SAMPLES : (i + 1) * SAMPLES]:
+            total, in_view = total + chance, in_view + (chance > 0)
+        if in_view:
+            fix, apart_m2 = _nearest(fixes_m, x, y)
+            uncovered = (
+                in_sight[fix, side_of(camera_m, x, y)] if clear < 1 and apart_m2 < cover_m**2 else clear
+            )
+            weights[i] = total * in_view / SAMPLES**2 * uncovered
+    return weights
+
+
+@typed(f"void({_FIXES}, {_SCAN}, f8[:])")
+def _note_misses(
+    fixes: Table, camera_m: Array, points_m: Array, errors_m2: Array, scan_s: float, chances: Array
+) -> None:
+    _, seen_s, moving, mean, P, in_sight = fixes
+    for i, missed in enumerate(chances):
+        empty = missed > 0 and seen_s[i] <= scan_s
+        for k in range(len(points_m) * empty):
+            spread_m2 = (P[i, 0, 0] + P[i, 1, 1] + errors_m2[k, 0, 0] + errors_m2[k, 1, 1]) / 2
+            apart_m2 = (points_m[k, 0] - mean[i, 0]) ** 2 + (points_m[k, 1] - mean[i, 1]) ** 2
+            empty &= apart_m2 > NEAR_SIGMAS**2 * spread_m2
+        if empty:
+            side, left = side_of(camera_m, mean[i, 0], mean[i, 1]), max(moving[i], MIN_MOVING)
+            moving[i] = left / (1 - (1 - left) * missed * in_sight[i, side])
+            in_sight[i, side] *= (1 - missed) / (1 - in_sight[i, side] * missed)

@@ -1,11 +1,14 @@
 """An aircraft's record of its own looks: its tracker's Poisson part, and the coverage that it shares."""
 
+import math
+
 import numpy as np
 
 from mot_tracker.map_grid import TILE
 from mot_tracker.search_map import EFFORT_STEP, MAX_EFFORT_STEPS, SearchMap
-from uav_core.camera import SIDES, sides_of
+from uav_core.camera import SIDES, side_of
 from uav_core.columns import Array
+from uav_core.kernels import typed
 from uav_core.messages import Scan
 from uav_geo.sight import Sight
 
@@ -30,16 +33,14 @@ class OwnLooks:
         sight, view = self._sight, (scan.camera_m, scan.r_map_camera)
         corners_m = sight.optics.footprint_m(*view, sight.terrain.lowest_m, scan.zoom)
         # Higher ground is met sooner, somewhere between a corner and the aircraft.
-        outline_m = np.vstack([corners_m, scan.camera_m[:2]])
-        window = self.map.grid.window(outline_m.min(axis=0), outline_m.max(axis=0))
-        cells_m = self._cells_m[window]
-        seen = sight.detection_probability(*view, cells_m, scan.zoom).reshape(cells_m.shape[:2])
-        row, column = cells = seen.nonzero()
-        side, misses = sides_of(scan.camera_m, cells_m[cells]), 1 - seen[cells]
-        row, column = row + window[0].start, column + window[1].start
-        self.map.note_misses(self.map.epoch, (side, row, column), misses)
-        self._this_epoch[side, row, column] -= np.log(misses)
-        self._touched[side, row // TILE, column // TILE] = True
+        east_m, north_m = zip(*corners_m.tolist(), scan.camera_m[:2].tolist(), strict=True)
+        rows, columns = self.map.grid.window((min(east_m), min(north_m)), (max(east_m), max(north_m)))
+        cells_m = self._cells_m[rows, columns]
+        seen = sight.detection_probability(*view, cells_m, scan.zoom)
+        record = self._this_epoch, self._touched
+        self.map.note_misses(
+            self.map.epoch, *_note_look(*record, rows.start, columns.start, cells_m, seen, scan.camera_m)
+        )
 
     def take_changed_tiles(self) -> tuple[Array, Array, Array]:
         """The sides (n,), numbers (n,) and totals (n, 8, 8) for this epoch of tiles that have changed."""
@@ -49,3 +50,23 @@ class OwnLooks:
         changed = (totals != self._shared[touched]).any(axis=(1, 2))
         self._shared[touched], self._touched[:] = totals, False
         return side[changed], (row * self._touched.shape[2] + column)[changed], totals[changed]
+
+
+@typed("Tuple((i8[::1], f8[::1]))(f4[:, :, ::1], b1[:, :, ::1], i8, i8, f8[:, :, :], f8[:], f8[:])")
+def _note_look(
+    effort: Array, touched: Array, south: int, west: int, cells_m: Array, seen: Array, camera_m: Array
+) -> tuple[Array, Array]:
+    """Add a window's detection probabilities to the record, and give them as `note_misses` takes them."""
+    cells, misses, count = np.empty(len(seen), np.int64), np.empty(len(seen)), 0
+    for k, chance in enumerate(seen):
+        if chance:
+            i, j = divmod(k, cells_m.shape[1])
+            side, row, column = side_of(camera_m, cells_m[i, j, 0], cells_m[i, j, 1]), south + i, west + j
+            effort[side, row, column] -= math.log(1 - chance)
+            touched[side, row // TILE, column // TILE] = True
+            cells[count], misses[count] = (
+                (side * effort.shape[1] + row) * effort.shape[2] + column,
+                1 - chance,
+            )
+            count += 1
+    return cells[:count], misses[:count]

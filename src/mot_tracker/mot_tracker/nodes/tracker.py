@@ -21,7 +21,7 @@ from uav_core.identity import Identity, track_id
 from uav_core.messages import Coverage, Mission, MotionHints, Raster, Scan, Tracks
 from uav_core.messages.sensing import CLASSES
 from uav_core.plugins import Plugins, load_plugin
-from uav_geo.sight import SAMPLES, Sight
+from uav_geo.sight import Sight
 from uav_geo.terrain import Terrain
 
 # Of the prior's mean density: an object can always turn up on searched ground, or outside the area.
@@ -118,7 +118,9 @@ class LocalTracker(Component[TrackerParams]):
         if looks.starts_an_epoch(scan):
             self._share_coverage()
         looks.add(scan)
-        tracks, fixes = tracks.select(tracks.existence >= MIN_PUBLISHED_EXISTENCE), self._fixes
+        if min(tracks.existence.tolist(), default=1.0) < MIN_PUBLISHED_EXISTENCE:
+            tracks = tracks.select(tracks.existence >= MIN_PUBLISHED_EXISTENCE)
+        fixes = self._fixes
         fixes.update(tracks, self._tracker.time_s, scan)
         fixes.note_look(sight.detection_probability(*view, sight.terrain.drape(fixes.mean), scan.zoom), scan)
         self._publish_tracks(tracks, self._newest_ns)
@@ -167,16 +169,6 @@ class LocalTracker(Component[TrackerParams]):
 
 
 def _weight_of_a_miss(sight: Sight, fixes: Fixes, scan: Scan, mean_m: Array, covariance_m2: Array) -> Array:
-    """A track's pD, scaled once more by its share in view.
-
-    A Gaussian cannot be hollowed out where we have looked, so frame after frame of the same part of a wide
-    track would otherwise count as fresh evidence, and kill it.
-    """
     points_m = sight.samples_m(mean_m, covariance_m2)
     samples = sight.detection_probability(scan.camera_m, scan.r_map_camera, points_m, scan.zoom)
-    if not samples.any():
-        return np.zeros(len(mean_m))
-    samples = samples.reshape(-1, SAMPLES)
-    return (
-        samples.sum(axis=1) * (samples > 0).sum(axis=1) / SAMPLES**2 * fixes.in_sight(scan.camera_m, mean_m)
-    )
+    return fixes.weights_of_a_miss(scan.camera_m, mean_m, samples)
