@@ -12,9 +12,21 @@ from mission_control.modes import ON_GROUND
 from uav_core.columns import Array
 from uav_core.component import to_ns
 from uav_core.controls import adjustments_of
-from uav_core.messages import Alarm, Alarms, Alert, Bulletin, Controls, Neighbours, Outcome, Response, Urgency
+from uav_core.messages import (
+    Alarm,
+    Alarms,
+    Alert,
+    Bulletin,
+    Controls,
+    FlightMode,
+    Mission,
+    Neighbours,
+    Outcome,
+    Response,
+    Urgency,
+)
 
-UNHELD_PATIENCE_S = 30.0
+UNHELD_PATIENCE_S, JOINING_S = 30.0, 5.0
 WHY = {GivenUp.NO_WAY: "there is no way to it", GivenUp.NO_TRACK: "there is no track there to follow"}
 ALARMS = {
     Alarm.LINK_LOST: "has lost its link to the fleet",
@@ -34,7 +46,8 @@ class Trouble(NamedTuple):
 
 
 def aircraft_troubles(fleet: Neighbours, now_ns: int) -> Iterator[Trouble]:
-    silent = (now_ns - fleet.stamp_ns > CLAIM_LIFE_NS) & ~np.isin(fleet.mode, ON_GROUND)
+    heard, down = now_ns - fleet.stamp_ns <= CLAIM_LIFE_NS, np.isin(fleet.mode, ON_GROUND)
+    silent = ~heard & ~down
     for row in np.flatnonzero(silent | (fleet.alarms > 0) | (fleet.response > Response.HOLD)).tolist():
         name, (east_m, north_m, _) = f"Aircraft {fleet.aircraft[row]}", fleet.position_m[row]
         if silent[row]:
@@ -51,15 +64,25 @@ def aircraft_troubles(fleet: Neighbours, now_ns: int) -> Iterator[Trouble]:
             )
             yield Trouble((name, doing), f"{name} is {doing}.", Urgency.DANGER)
         for alarm, text in ALARMS.items():
-            if fleet.alarms[row] & alarm:
-                yield Trouble(
-                    (name, alarm), f"{name} {text}.", Urgency.CAUTION if alarm in MILD else Urgency.DANGER
-                )
+            # The first to get a fix has nobody to hear, and the next takes a moment to be heard.
+            may_be_early = alarm == Alarm.LINK_LOST and down[row]
+            if fleet.alarms[row] & alarm and not (may_be_early and len(heard) == 1):
+                urgency = Urgency.CAUTION if alarm in MILD else Urgency.DANGER
+                yield Trouble((name, alarm), f"{name} {text}.", urgency, JOINING_S * bool(may_be_early))
 
 
-def gimbal_troubles(stuck: set[int], fleet: Neighbours) -> Iterator[Trouble]:
-    """While a pilot has the aircraft, its gimbal is not commanded."""
-    for aircraft in sorted(stuck - set(fleet.aircraft[fleet.alarms & Alarm.OVERRIDDEN > 0].tolist())):
+def stranded_troubles(fleet: Neighbours, mission: Mission, launch_m: float) -> Iterator[Trouble]:
+    for row in np.flatnonzero((fleet.mode == FlightMode.LANDED) & (fleet.response == Response.HOLD)).tolist():
+        aircraft, (east_m, north_m, _) = int(fleet.aircraft[row]), fleet.position_m[row]
+        if (
+            np.hypot(*(mission.homes_m[mission.aircraft == aircraft, :2] - (east_m, north_m)).T) > launch_m
+        ).any():
+            text = f"Aircraft {aircraft} is down at [{east_m:.0f}, {north_m:.0f}]. It launches only at home."
+            yield Trouble((aircraft, "stranded"), text, Urgency.CAUTION)
+
+
+def gimbal_troubles(stuck: set[int]) -> Iterator[Trouble]:
+    for aircraft in sorted(stuck):
         yield Trouble(
             (aircraft, "gimbal"),
             f"Aircraft {aircraft}'s gimbal is stuck. It searches on as it points.",

@@ -132,6 +132,7 @@ class MissionControl(Component[MissionControlParams]):
         if not held or (mission.start_ns, mission.revision) > (held.start_ns, held.revision):
             self._board.start(mission)
             self._fleet = Fleet(mission, self.params.airframe)
+            self._launch_m = Spacing.of(self.params.airframe, mission.separation_m).launch_m
 
     @on(topics.COMMANDS)
     def on_commands(self, commands: Commands, now_ns: int) -> None:
@@ -214,14 +215,17 @@ class MissionControl(Component[MissionControlParams]):
             unheld = unheld[board.laps_wanted[unheld] > 0]  # work with no end was meant to stop now
         troubles = [
             *alerts.aircraft_troubles(self._beacons, now_ns),
+            *alerts.stranded_troubles(self._beacons, mission, self._launch_m),
             *alerts.autopilot_troubles(self._autopilots.values()),
-            *alerts.gimbal_troubles(self._stuck, self._beacons),
+            *alerts.gimbal_troubles(self._stuck),
             *alerts.switch_troubles(self._controls),
             *alerts.command_troubles(self._commanding, now_ns),
             *(() if mission.standby else alerts.work_troubles(board, unheld, now_ns)),
         ]
-        # Once the fleet is down, nothing more will change.
-        for alert in self._annunciator.update(troubles, math.inf if self._flying() else 6.0, now_ns):
+        # Once all that are heard are down, nothing more will change.
+        heard = self._beacons.aircraft[now_ns - self._beacons.stamp_ns <= CLAIM_LIFE_NS].tolist()
+        is_over = set(heard).isdisjoint(self._flying())
+        for alert in self._annunciator.update(troubles, 6.0 if heard and is_over else math.inf, now_ns):
             self.publish(topics.ALERT, alert)
         if (alarms := self._annunciator.alarms()).texts != self._alarm_texts:
             self._alarm_texts = alarms.texts

@@ -29,7 +29,8 @@ class GimbalWatch:
         if could_rad < TELLING_RAD:
             return
         before, self._before, self._judged_ns = self._before, camera_angles(pose), pose.stamp_ns
-        if command is None or not command.follow_point:
+        # Without a trusted fix, it may aim from another place than ours.
+        if command is None or not command.follow_point or pose.drift_m:
             return
         east_m, north_m, up_m = (command.point_m - pose.position_m).tolist()
         wanted = math.atan2(-up_m, math.hypot(east_m, north_m)), math.atan2(north_m, east_m)

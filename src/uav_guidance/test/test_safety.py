@@ -77,3 +77,24 @@ def test_a_fixed_wing_is_never_left_on_a_loiter_that_crosses_the_fence(
     command = drive(safety, 0, (topics.TERRAIN, level_ground), *inputs, wanted)[topics.COMMAND]
     assert abs(command.radius_m) >= plane.loiter_radius_m - 1e-6
     assert command.centre_m[0] + abs(command.radius_m) < 1500
+
+
+def test_after_a_restart_it_holds_and_blames_the_planner_only_once_that_has_had_time_to_start(
+    drive, make_mission, make_pose, level_ground
+):
+    safety = Safety(SafetyParams())
+    drive(safety, 1, (topics.MISSION, make_mission()), (topics.TERRAIN, level_ground))
+    early, late = (
+        drive(safety, t, (topics.POSE, make_pose(t, (0, 0, 50))))[topics.SAFETY_STATUS] for t in (1, 12)
+    )
+    assert (
+        early.response == Response.HOLD and not early.alarms & Alarm.STALLED and late.alarms & Alarm.STALLED
+    )
+
+
+@pytest.mark.parametrize(("north_m", "launches"), [(-190, True), (-170, False)])
+def test_an_aircraft_launches_only_at_its_home(safety, drive, make_pose, make_neighbours, north_m, launches):
+    climb = topics.SETPOINT, replace(setpoint(0)[1], mode=FlightMode.CLIMB)
+    heard = topics.NEIGHBOURS, make_neighbours(0, {2: (200, 0, 65)})
+    outputs = drive(safety, 0, heard, (topics.POSE, make_pose(0, (-20, north_m, 0), airborne=False)), climb)
+    assert (topics.COMMAND in outputs) == launches

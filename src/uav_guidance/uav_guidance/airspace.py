@@ -56,6 +56,11 @@ class Spacing:
         return self.column_radius_m + self.across_m
 
     @property
+    def launch_m(self) -> float:
+        """From further off its home, a climb would be outside the room that the others leave."""
+        return self.column_radius_m + self.margin_m
+
+    @property
     def home_gap_m(self) -> float:
         """The least distance between two homes."""
         return self.keep_out_m + self.column_radius_m + self.margin_m

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from transforms3d.quaternions import quat2mat
 
 from uav_core import topics
 from uav_core.camera import Optics
-from uav_core.equipment import Camera, Navigation, Origin
+from uav_core.equipment import Airframe, Camera, Navigation, Origin
 from uav_core.frames import camera_rotation
 from uav_core.messages import Detections, Raster, Telemetry
 from uav_geo.terrain import Terrain
@@ -96,3 +97,25 @@ def test_a_pose_is_in_the_fleets_frame_and_counts_the_heading_once(drive, headin
 
 def test_no_fix_gives_no_pose(drive):
     assert drive(PoseEstimator(PoseParams()), 0, (topics.TELEMETRY, telemetry(math.nan))) == {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "jump_m", "is_followed"),
+    [("multirotor", 2, True), ("multirotor", 20, False), ("fixed_wing", 20, True)],
+)
+def test_a_multirotor_reckons_through_a_jump_of_its_fix_until_that_comes_back(
+    drive, kind, jump_m, is_followed
+):
+    estimator = PoseEstimator(PoseParams(airframe=Airframe(kind=kind, cruise_speed_mps=20)))
+
+    def pose_at(step, off_m):
+        """It flies north at 5 m/s, a metre a step."""
+        told = replace(
+            telemetry((step + off_m) / 110_574), stamp_ns=step * 2 * 10**8, velocity_mps=np.array([0, 5.0, 0])
+        )
+        return drive(estimator, step / 5, (topics.TELEMETRY, told))[topics.POSE]
+
+    poses = [pose_at(step, jump_m * (5 <= step < 25)) for step in range(26)]
+    assert poses[24].position_m[1] == pytest.approx(24 + jump_m * is_followed, abs=0.01)
+    assert poses[24].drift_m == pytest.approx(0 if is_followed else 2)
+    assert (poses[25].position_m[1], poses[25].drift_m) == pytest.approx((25, 0), abs=0.01)

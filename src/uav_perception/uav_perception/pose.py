@@ -1,6 +1,8 @@
 """Turns the autopilot's telemetry into a pose in the map frame that the fleet shares.
 
-Without a GPS fix it reckons on from the autopilot's inertial velocity, and says how far it may be out.
+Without a GPS fix it reckons on from the autopilot's inertial velocity, and says how far it may be out. A
+multirotor treats a fix that has jumped from that reckoning as no fix. A fixed-wing cannot: its commands are
+places, which the autopilot flies to by the fix.
 """
 
 import math
@@ -10,16 +12,21 @@ import numpy as np
 from uav_core import topics
 from uav_core.component import Component, on
 from uav_core.config import Settings
-from uav_core.equipment import Origin
+from uav_core.equipment import Airframe, Navigation, Origin
 from uav_core.frames import camera_quaternion
 from uav_core.messages import Pose, Telemetry
 from uav_geo.geodesy import LocalFrame
 
 DRIFT_MPS = 0.5  # the largest error in inertial velocity that is allowed for
+# A fix has jumped if it is further from the reckoning than this, five sigmas of noise and a stamp's error.
+JUMP_M, STAMP_ERROR_S = 1.5, 0.2
+MOST_RECKONED_S = 1.0  # across a longer gap in telemetry, two velocities do not say where it went
 
 
 class PoseParams(Settings):
     origin: Origin = Origin()
+    airframe: Airframe = Airframe()
+    navigation: Navigation = Navigation()
 
 
 class PoseEstimator(Component[PoseParams]):
@@ -31,6 +38,7 @@ class PoseEstimator(Component[PoseParams]):
         super().__init__(params)
         self._frame = LocalFrame(params.origin.latitude_deg, params.origin.longitude_deg)
         self._last: Pose | None = None
+        self._jump_m = math.inf if params.airframe.fixed_wing else JUMP_M + 5 * params.navigation.gps_noise_m
 
     @on(topics.TELEMETRY)
     def on_telemetry(self, telemetry: Telemetry, now_ns: int) -> None:
@@ -39,10 +47,19 @@ class PoseEstimator(Component[PoseParams]):
         roll_rad, tilt_rad, pan_rad = telemetry.gimbal_rad.tolist()
         azimuth_rad = telemetry.heading_rad + pan_rad
         last, drift_m = self._last, 0.0
-        if last and not math.isfinite(east_m + north_m):
+        if last:
             step_s = max(telemetry.stamp_ns - last.stamp_ns, 1) * 1e-9
-            east_m, north_m, _ = last.position_m + (last.velocity_mps + telemetry.velocity_mps) * step_s / 2
-            drift_m = last.drift_m + DRIFT_MPS * step_s
+            (x, y, _), (vx, vy, _) = (
+                last.position_m.tolist(),
+                (last.velocity_mps + telemetry.velocity_mps).tolist(),
+            )
+            x, y = x + vx * step_s / 2, y + vy * step_s / 2
+            off_m = (
+                math.hypot(east_m - x, north_m - y) - last.drift_m - STAMP_ERROR_S * math.hypot(vx, vy) / 2
+            )
+            has_jumped = off_m > self._jump_m and telemetry.airborne and step_s <= MOST_RECKONED_S
+            if has_jumped or not math.isfinite(east_m + north_m):
+                east_m, north_m, drift_m = x, y, last.drift_m + DRIFT_MPS * step_s
         motion = sum(telemetry.velocity_mps.tolist() + telemetry.wind_mps.tolist())
         if not math.isfinite(
             east_m + north_m + up_m + motion + roll_rad + tilt_rad + azimuth_rad + telemetry.zoom

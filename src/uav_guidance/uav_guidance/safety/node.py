@@ -39,6 +39,7 @@ from uav_guidance.timetable import PATIENCE_S
 COMMAND_LIFE_NS = to_ns(1.0)
 MAX_AGE_NS = to_ns(1.0)  # of a pose, or nothing is sent; of a set-point, or the aircraft holds
 OBSTACLES_MAX_AGE_NS = to_ns(3.0)
+PLANNER_START_S = 10.0  # for its first set-point, after a restart in flight
 NO_GPS_PATIENCE_S = 10.0
 LANDING_PATIENCE_S = 15.0  # for the air below to clear; then it lands at home
 RETURN_BATTERY, LAND_BATTERY = 0.08, 0.02  # the first is what must be left on landing at home
@@ -71,6 +72,7 @@ class Safety(Component[SafetyParams]):
         self._status = SafetyStatus(0, Response.NONE, 0)
         self._since_ns: dict[str, int] = {}  # when each lasting trouble began
         self._battery_low = False
+        self._began_ns: int | None = None  # when it first flew with a mission
         self._stage = Stage.GUIDING  # a simulated aircraft always obeys
         warm_up()
 
@@ -87,7 +89,10 @@ class Safety(Component[SafetyParams]):
             self._traffic = Traffic(mission, airframe, row)
             self._contingency = Contingency(mission, airframe, row, self._controllers)
         self._mission, self._row, self._spacing = mission, row, Spacing.of(airframe, mission.separation_m)
-        self._fence = ring_edges(mission.fence_m, mission.fence_ring_ends)
+        self._fence, self._home_m = (
+            ring_edges(mission.fence_m, mission.fence_ring_ends),
+            mission.homes_m[row, :2],
+        )
         rows = np.zeros((len(mission.aircraft), HAZARD))
         rows[:, [X, Y, HIGH, RADIUS]], rows[:, LOW] = columns(mission, self._spacing), -math.inf
         rows[row, [HIGH, RADIUS]] = mission.levels_m[row] - 2.5, -self._spacing.column_radius_m
@@ -169,12 +174,14 @@ class Safety(Component[SafetyParams]):
             height_m = pose.position_m[2] - mission.homes_m[self._row, 2]
             needed_s = homeward_s(self._airframe, self._contingency.way_m(pose), height_m)
             self._battery_low |= (pose.battery - RETURN_BATTERY) * self._airframe.endurance_s < needed_s
+            self._began_ns = self._began_ns or now_ns
         self._battery_low &= pose.airborne
+        is_starting = not self._setpoint and now_ns - (self._began_ns or now_ns) < to_ns(PLANNER_START_S)
         raised = (
             (Alarm.LINK_LOST, self._traffic.is_cut_off(outlook)),
             (Alarm.GPS_LOST, pose.drift_m > 0),
             (Alarm.BATTERY_LOW, self._battery_low),
-            (Alarm.STALLED, pose.airborne and self._stalled(now_ns)),
+            (Alarm.STALLED, pose.airborne and self._stalled(now_ns) and not is_starting),
             (Alarm.COMMAND_IGNORED, pose.airborne and self._steering.ignored),
             (Alarm.OVERRIDDEN, self._stage == Stage.OVERRIDDEN),
             (Alarm.GROUNDED, self._stage == Stage.GROUNDED),
@@ -203,7 +210,12 @@ class Safety(Component[SafetyParams]):
             self._contingency.release()
             return Response.HOLD
         if not pose.airborne:
-            return Response.HOLD if alone or alarms & (Alarm.GPS_LOST | Alarm.GROUNDED) else Response.NONE
+            astray = math.dist(pose.position_m[:2], self._home_m) > self._spacing.launch_m
+            return (
+                Response.HOLD
+                if alone or astray or alarms & (Alarm.GPS_LOST | Alarm.GROUNDED)
+                else Response.NONE
+            )
         begun = self._status.response
         if (
             begun == Response.LAND

@@ -1,0 +1,28 @@
+import pytest
+
+from mission_control.alerts import Annunciator, aircraft_troubles, stranded_troubles
+from uav_core.messages import Alarm, FlightMode, Response
+
+
+@pytest.mark.parametrize(
+    ("mode", "count", "first_told_s"),
+    [(FlightMode.WORK, 1, 0), (FlightMode.WAITING, 1, None), (FlightMode.WAITING, 2, 5)],
+)
+def test_a_lost_link_is_no_news_while_the_fleet_is_getting_its_first_fixes(
+    make_neighbours, mode, count, first_told_s
+):
+    annunciator, at = Annunciator(), dict.fromkeys(range(1, count + 1), (0, 0, 0))
+
+    def is_told(time_s):
+        fleet = make_neighbours(time_s, at, mode=mode, alarms=Alarm.LINK_LOST)
+        return annunciator.update(list(aircraft_troubles(fleet, time_s * 10**9)), 99, time_s * 10**9)
+
+    assert next(filter(is_told, range(20)), None) == first_told_s
+
+
+def test_the_operator_is_told_where_an_aircraft_is_down_away_from_home(make_neighbours, make_mission):
+    fleet = make_neighbours(
+        0, {1: (-20, -195, 0), 2: (70, 5, 0)}, mode=FlightMode.LANDED, response=Response.HOLD
+    )
+    [trouble] = stranded_troubles(fleet, make_mission(), 12.0)
+    assert trouble.text.startswith("Aircraft 2 is down at [70, 5].")
