@@ -37,7 +37,7 @@ class Execution:
         self._place_m, self._velocity_mps = self.task.points_m[0], np.zeros(2)
         self._last_ns: int | None = None
         self._allowed_s: float | None = None
-        self._arrived, self._track, self._untracked_s = False, 0, 0.0
+        self._arrived, self._has_restarted, self._track, self._untracked_s = False, False, 0, 0.0
 
     @property
     def standing(self) -> Standing:
@@ -110,7 +110,7 @@ class Execution:
         if order.kind == Kind.FOLLOW:
             self._find_track(tracks, step_s, now_ns)
         else:
-            self._place_m = loop_m[0]  # a find moves
+            self._follow_find(loop_m[0])
         radius_m = self._radius_m if order.kind != Kind.VISIT and len(loop_m) == 1 else 0.0
         away_m = math.dist(here_m, self._place_m)
         if self._arrived and len(loop_m) == 1 and away_m > 2 * (self._radius_m + 2 * self._reach_m):
@@ -131,6 +131,13 @@ class Execution:
             return Manoeuvre(Controller.ORBIT, here_m, loop_m.mean(axis=0), watch=True, path_m=loop_m)
         controller = Controller.FOLLOW if order.kind == Kind.FOLLOW else Controller.ORBIT
         return Manoeuvre(controller, here_m, self._place_m, radius_m, True, velocity_mps=self._velocity_mps)
+
+    def _follow_find(self, place_m: Array) -> None:
+        """If a find turns up outside the circle, the orbit was of empty ground, and starts again."""
+        if math.dist(place_m, self._place_m) > self._radius_m and self._share and not self._has_restarted:
+            self._share, self._allowed_s, self._has_restarted = 0.0, None, True  # once, lest it never end
+            self._arrived, self._journey = False, Journey(place_m[None], self._airframe)
+        self._place_m = place_m
 
     def _find_track(self, tracks: Tracks | None, step_s: float, now_ns: int) -> None:
         """The one that we follow or, if that has gone, the nearest to where it was."""

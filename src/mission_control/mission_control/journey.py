@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mission_control.tasks import distances_m, part_of
+from mission_control.tasks import distances_m, part_of, reach_m
 from uav_core.columns import Array
 from uav_core.component import to_ns
 from uav_core.equipment import Airframe
@@ -14,6 +14,7 @@ from uav_guidance.course import Course
 from uav_guidance.paths import NoRouteError
 from uav_guidance.wayfinding import NO_CIRCLES, Wayfinder
 
+BESIDE_REACHES = 1.35  # room to pass an aircraft that hovers on the line
 STUCK_NS = to_ns(8.0)
 NO_PATH = np.empty((0, 2))
 
@@ -43,7 +44,7 @@ class Journey:
 
         With `leeway_m`, guidance may fly that far beside the line, along what the camera sees.
         """
-        self.leeway_m = leeway_m
+        self.leeway_m, self._beside_m = leeway_m, BESIDE_REACHES * reach_m(airframe)
         self._points_m, self._airframe, self._wary = points_m, airframe, wary
         self.line_m = float(distances_m(points_m)[-1])
         self.flown_m = 0.0  # of the line
@@ -60,7 +61,12 @@ class Journey:
         if course:
             place = course.advance(here_m, speed_mps)
             along_m = course.along_m * self._way_m[-1] / course.length_m
-            astray = abs(place.point_m - here_m) > course.lookahead_m + self.leeway_m * (self.to_line_m == 0)
+            # A stretch that a dodge has passed too far off is flown again.
+            on_line = self.line_m and self.to_line_m == 0
+            near_m = (
+                min(course.lookahead_m, self._beside_m) + self.leeway_m if on_line else course.lookahead_m
+            )
+            astray = abs(place.point_m - here_m) > near_m
             if not astray:
                 self.flown_m = max(self.flown_m, float(np.interp(along_m, self._way_m, self._marks_m)))
             if along_m > self._furthest[0] + 3.0:

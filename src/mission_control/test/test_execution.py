@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mission_control.board import Board
+from mission_control.execution import Execution
+from mission_control.journey import Surroundings
+from mission_control.orders import Kind, Order
+from uav_core.equipment import Airframe
+from uav_guidance.obstacles.quadtree import ObstacleMap
+from uav_guidance.wayfinding import Wayfinder
+
+
+@pytest.fixture
+def begin(make_mission, make_pose):
+    """Gives the work on an order, and a function that flies it through places, one a second."""
+
+    def begin(order):
+        board, times_s = Board(Airframe()), iter(range(1, 1000))
+        board.start(mission := make_mission([order]))
+        around = Surroundings(Wayfinder(mission, Airframe(), 0, ObstacleMap().blocked()))
+        work = Execution(board, 0, False, Airframe())
+
+        def fly(*places_m):
+            for place_m, time_s in zip(places_m, times_s, strict=False):
+                pose = make_pose(time_s, (*place_m, 50), (5, 0, 0))
+                manoeuvre = work.advance(pose, around, None, 0.0, False, pose.stamp_ns)
+            return manoeuvre
+
+        return work, fly
+
+    return begin
+
+
+@pytest.mark.parametrize(("off_m", "counts"), [(18, True), (27, False)])
+def test_a_stretch_of_line_that_was_passed_too_far_off_is_flown_again(begin, off_m, counts):
+    work, fly = begin(Order(Kind.PATROL, [np.array([[0.0, 0.0], [100.0, 0.0]])]))
+    manoeuvre = fly(
+        *[(east_m, 0) for east_m in (0, 10, 20)], *[(east_m, off_m) for east_m in range(25, 75, 5)]
+    )
+    assert (work.standing.head > 6000) == counts
+    assert counts or manoeuvre.path_m[0] == pytest.approx((25, 0), abs=5)
+
+
+def test_the_orbit_of_a_find_starts_again_when_the_walker_turns_up_elsewhere(begin):
+    work, fly = begin(Order(Kind.ORBIT, [np.zeros((1, 2))], duration_s=20, radius_m=30))
+    fly(*[(30, 0)] * 16)
+    work.task = replace(work.task, points_m=np.array([[0.0, 55.0]]))
+    fly(*[(30, 0)] * 3, *[(30, 55)] * 18)
+    assert work.standing.lap == 0
+    assert fly(*[(30, 55)] * 3).end_m.tolist() == [0, 55] and work.standing.lap == 1
