@@ -1,0 +1,1 @@
+"""Seeded missions with random faults, judged by the simulator's truth."""
