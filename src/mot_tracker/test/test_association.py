@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from mot_tracker.association.beliefs import associate, propagate_beliefs
 from mot_tracker.association.exact import Choices, joint_marginals, solve_small_clusters
-from mot_tracker.association.simple import best_pairs
+from mot_tracker.fusion.assignment import best_listed
 from mot_tracker.grid import build_grid, find_in_box
 from mot_tracker.methods import cardinality
 
@@ -104,11 +104,10 @@ def test_hypotheses_over_several_scans_agree_with_enumeration(seed):
     assert tuple(solution.best) == best[1]
 
 
-@pytest.mark.parametrize("size", [5, 300])
-def test_the_best_assignment_is_found_by_the_dense_and_the_sparse_solver(size):
+def test_the_best_assignment_is_found():
     gain, (track, detection) = np.random.default_rng(0).random((5, 5)), np.divmod(np.arange(25), 5)
     best = max(gain[range(5), order].sum() for order in permutations(range(5)))
-    assert gain.ravel()[best_pairs(track, detection, gain.ravel(), size, size)].sum() == pytest.approx(best)
+    assert gain.ravel()[best_listed(track + 7, detection + 300, gain.ravel())].sum() == pytest.approx(best)
 
 
 def test_cphd_counts_as_bayes_rule_does():

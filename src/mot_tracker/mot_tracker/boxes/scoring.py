@@ -8,9 +8,10 @@ import numpy as np
 from mot_tracker.arrays import Mask
 from mot_tracker.boxes.files import REGION, Frames
 from mot_tracker.boxes.rows import NO_BOXES, Boxes, areas, intersection_over_union, intersections
-from mot_tracker.metrics.identity import Comparison, check_size
+from mot_tracker.metrics.identity import Comparison
 from mot_tracker.metrics.matching import best_pairs
 
+MAX_PAIRS_AT_ONCE = 9_000_000
 _LEAST_OVERLAP = 0.5 - 1e-15
 _KITTI_LEAST_HEIGHT_PX = 25.0
 _KITTI_LOOKALIKES = {"Car": ("Van",), "Pedestrian": ("Person", "Person_sitting")}
@@ -35,7 +36,8 @@ def compare_kitti(truth: Frames, tracks: Frames, kind: str) -> Iterator[Comparis
 def _frame_pairs(truth: Frames, tracks: Frames) -> Iterator[tuple[Boxes, Boxes]]:
     for frame in sorted({*truth, *tracks}):
         real, found = truth.get(frame, NO_BOXES), tracks.get(frame, NO_BOXES)
-        check_size(real.id, found.id)
+        if (n := len(real)) * (m := len(found)) > MAX_PAIRS_AT_ONCE:
+            raise ValueError(f"{n:,} objects and {m:,} tracks at once are too many for HOTA. Score a part")
         yield real, found
 
 
@@ -44,4 +46,4 @@ def _compare(real: Boxes, found: Boxes, excused: Mask) -> Comparison:
     overlap = intersection_over_union(real.corners, found.corners)
     i, j = best_pairs(np.where(overlap >= _LEAST_OVERLAP, -overlap, 0.0))
     excused[j] = real.ignored[i]
-    return real.id[~real.ignored], found.id[~excused], overlap[~real.ignored][:, ~excused]
+    return Comparison.of(real.id[~real.ignored], found.id[~excused], overlap[~real.ignored][:, ~excused])

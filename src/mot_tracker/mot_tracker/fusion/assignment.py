@@ -8,6 +8,16 @@ from mot_tracker.arrays import Floats, Ints
 from uav_core.kernels import kernel
 
 
+def best_listed(row: Ints, column: Ints, gain: Floats) -> Ints:
+    """Which of the pairs (row, column), in any order, give the largest total gain."""
+    if not len(row):
+        return np.empty(0, np.int64)
+    order, column = np.argsort(row, kind="stable"), column - column.min()
+    start = np.append(0, np.bincount(row - row[order[0]]).cumsum())
+    chosen = assign(start, column[order], gain[order], int(column.max()) + 1)
+    return order[chosen[chosen >= 0]]
+
+
 @kernel
 def assign(start: Ints, column: Ints, gain: Floats, columns: int) -> Ints:
     """Each row's pair, or -1, for the largest total gain. Row i has pairs start[i] to start[i + 1].

@@ -1,23 +1,42 @@
-"""MOTA, IDF1 and HOTA, computed by TrackEval (Luiten et al., IJCV 2021)."""
+"""MOTA, IDF1 and HOTA, by the public benchmarks' rules. Only pairs that overlap are held.
 
-import io
-from collections.abc import Iterable
-from contextlib import redirect_stdout
+Bernardin & Stiefelhagen, "The CLEAR MOT metrics", 2008; Ristani et al., "Performance measures and a data set
+for multi-target, multi-camera tracking", 2016; Luiten et al., "HOTA", IJCV 2021.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from mot_tracker.arrays import Floats, as_rows
+from mot_tracker.arrays import Floats, Ints, as_rows
+from mot_tracker.fusion.assignment import best_listed
+from mot_tracker.metrics.matching import DENSE_PAIRS, near_pairs
 from mot_tracker.metrics.run import Frame
-from uav_core.errors import RunError
 
-# One time's object ids (n,), track ids (m,) and similarities (n, m) from 0 to 1; 0.5 or more may match.
-Comparison = tuple[NDArray[Any], NDArray[Any], Floats]
-# TrackEval holds dense tables; these keep it within about 2 GB.
-MAX_IDS, MAX_PAIRS, MAX_PAIRS_AT_ONCE = 6_000, 200_000_000, 9_000_000
+MAX_PAIRS = 20_000_000  # in all, which holds one call to about 2 GB
+_ROUNDING = float(np.finfo(float).eps)
+_MAY_MATCH = 0.5 - _ROUNDING
+_HOTA_THRESHOLDS = np.arange(0.05, 0.99, 0.05) - _ROUNDING
+_FOR_STAYING = 1000.0  # a track keeps its object while it may
+
+
+class Comparison(NamedTuple):
+    """One time's ids, and its pairs of rows (i, j) with a similarity above 0; 0.5 or more may match."""
+
+    object_id: NDArray[Any]
+    track_id: NDArray[Any]
+    i: Ints
+    j: Ints
+    similarity: Floats
+
+    @staticmethod
+    def of(object_id: NDArray[Any], track_id: NDArray[Any], similarities: Floats) -> "Comparison":
+        i, j = np.nonzero(similarities > 0)
+        return Comparison(object_id, track_id, i, j, similarities[i, j])
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,59 +59,75 @@ class IdentityScore:
 def compare_points(truth: Frame, tracks: Frame, cutoff: float) -> Comparison:
     """Similarity falls from 1 to 0 over twice the cutoff, so points within the cutoff may match."""
     a, b = as_rows("truth", truth[1], 2), as_rows("tracks", tracks[1], 2)
-    check_size(a, b)
-    return np.asarray(truth[0]), np.asarray(tracks[0]), np.maximum(1.0 - cdist(a, b) / (2.0 * cutoff), 0.0)
-
-
-def check_size(truth: ArrayLike, tracks: ArrayLike) -> None:
-    """Refuse one time's rows before they are compared, if the table would be too large."""
-    n, m = np.shape(truth)[0], np.shape(tracks)[0]
-    if n * m > MAX_PAIRS_AT_ONCE:
-        raise ValueError(f"{n:,} objects and {m:,} tracks at once are too many for HOTA. Score a part")
+    ids = np.asarray(truth[0]), np.asarray(tracks[0])
+    if len(a) * len(b) <= DENSE_PAIRS:
+        return Comparison.of(*ids, 1.0 - cdist(a, b) / (2.0 * cutoff))
+    i, j, distance = near_pairs(a, b, 2.0 * cutoff)
+    return Comparison(*ids, i, j, 1.0 - distance / (2.0 * cutoff))
 
 
 def score_identities(*sequences: Iterable[Comparison]) -> IdentityScore:
     """Score one sequence of comparisons, or several pooled as the public benchmarks pool them."""
-    metrics, results = _trackeval_metrics(), []
-    for sequence in sequences:
-        data = _tabulate(sequence)
-        results.append([metric.eval_sequence(data) for metric in metrics])
-    clear, identity, hota = (
-        metric.combine_sequences(dict(enumerate(each)))
-        for metric, each in zip(metrics, zip(*results, strict=True), strict=True)
-    )
-    shares = clear["MOTA"], clear["MOTP"], identity["IDF1"], hota["HOTA"], hota["DetA"], hota["AssA"]
+    frames = _numbered(sequences)
+    objects, tracks, i, j, similarity = (np.concatenate(column) for column in zip(*frames, strict=True))
+    # A link is an object and a track that ever overlap.
+    stride = tracks.max(initial=0) + 1
+    keys, link = np.unique(objects[i] * stride + tracks[j], return_inverse=True)
+    linked_object, linked_track = np.divmod(keys, stride)
+    lengths = np.bincount(objects)[linked_object] + np.bincount(tracks)[linked_track]
+    size = len(objects) + len(tracks)
+
+    together = np.bincount(link, similarity >= _MAY_MATCH)
+    idf1 = 2 * together[best_listed(linked_object, linked_track, together)].sum() / max(size, 1)
+
+    rivalry = np.bincount(i, similarity)[i] + np.bincount(j, similarity)[j] - similarity
+    alignment = np.bincount(link, similarity / rivalry)
+    chosen = best_listed(i, j, (alignment / (lengths - alignment))[link] * similarity)
+    detection, association = np.zeros((2, len(_HOTA_THRESHOLDS)))
+    for level, threshold in enumerate(_HOTA_THRESHOLDS):
+        hits = np.bincount(link[chosen][similarity[chosen] >= threshold], minlength=len(keys))
+        detection[level] = hits.sum() / max(size - hits.sum(), 1)
+        association[level] = (hits * hits / (lengths - hits)).sum() / max(hits.sum(), 1)
+
+    matches, overlap, switches, fragmentations = _clear(frames, objects, tracks)
+    mota = (2 * matches - len(tracks) - switches) / max(len(objects), 1)
+    shares = mota, overlap / max(matches, 1), idf1, np.sqrt(detection * association), detection, association
     percentages: list[Any] = [100.0 * float(np.mean(share)) for share in shares]
-    counts = [int(clear[name]) for name in ("CLR_TP", "CLR_FP", "CLR_FN", "IDSW", "Frag")]
+    counts = [matches, len(tracks) - matches, len(objects) - matches, switches, fragmentations]
     return IdentityScore(*percentages, *counts)
 
 
-def _trackeval_metrics() -> list[Any]:
-    try:
-        with redirect_stdout(io.StringIO()):  # it lists the data sets whose libraries are absent
-            from trackeval.metrics import CLEAR, HOTA, Identity
-    except ImportError:
-        raise RunError(
-            "MOTA, IDF1 and HOTA need TrackEval. Run `make setup`, or: pip install --no-deps trackeval==1.3.0"
-        ) from None
-    return [CLEAR({"PRINT_CONFIG": False}), Identity({"PRINT_CONFIG": False}), HOTA()]
-
-
-def _tabulate(sequence: Iterable[Comparison]) -> dict[str, Any]:
-    """A sequence as TrackEval's metrics read it, with ids counted from 0."""
-    data: dict[str, Any] = {"gt_ids": [], "tracker_ids": [], "similarity_scores": []}
-    numbers: dict[str, dict[Any, int]] = {"gt": {}, "tracker": {}}
-    pairs = 0
-    for *both_ids, similarity in sequence:
-        for (side, number), ids in zip(numbers.items(), both_ids, strict=True):
-            row = [number.setdefault(name, len(number)) for name in ids.tolist()]
-            data[f"{side}_ids"].append(np.array(row, np.int64))
-        data["similarity_scores"].append(similarity)
-        pairs += similarity.size
-        if pairs > MAX_PAIRS or sum(map(len, numbers.values())) > MAX_IDS:
-            raise ValueError(
-                f"over {MAX_IDS:,} ids or {MAX_PAIRS:,} pairs are too many for HOTA. Score a part"
+def _numbered(sequences: Sequence[Iterable[Comparison]]) -> list[Comparison]:
+    """With ids counted from 0, none in two sequences, and rows counted on through all times."""
+    none = np.empty(0, np.int64)
+    frames, rows, pairs = [Comparison(none, none, none, none, np.empty(0))], [0, 0], 0
+    numbers: tuple[dict[Any, int], ...] = {}, {}
+    for place, sequence in enumerate(sequences):
+        for *both_ids, i, j, similarity in sequence:
+            objects, tracks = (
+                np.array([number.setdefault((place, name), len(number)) for name in ids.tolist()], np.int64)
+                for number, ids in zip(numbers, both_ids, strict=True)
             )
-    for side, number in numbers.items():
-        data[f"num_{side}_ids"], data[f"num_{side}_dets"] = len(number), sum(map(len, data[f"{side}_ids"]))
-    return data | {"num_timesteps": len(data["gt_ids"])}
+            frames.append(Comparison(objects, tracks, i + rows[0], j + rows[1], similarity))
+            rows, pairs = [rows[0] + len(objects), rows[1] + len(tracks)], pairs + len(i)
+            if pairs > MAX_PAIRS:
+                raise ValueError(f"over {MAX_PAIRS:,} pairs overlap, too many for HOTA. Score a part")
+    return frames
+
+
+def _clear(frames: list[Comparison], objects: Ints, tracks: Ints) -> tuple[int, float, int, int]:
+    """Matches, their total similarity, switches and fragmentations. A one-sided time ends nothing."""
+    follower, matched_at = np.full((2, objects.max(initial=0) + 1), -1)
+    matches, overlap, switches, fragmentations = 0, 0.0, 0, 0
+    for time, frame in enumerate(each for each in frames if len(each.object_id) and len(each.track_id)):
+        near = frame.similarity >= _MAY_MATCH
+        i, j, similarity = frame.i[near], frame.j[near], frame.similarity[near]
+        before, unbroken = follower[objects[i]], matched_at[objects[i]] == time - 1
+        stays = before == tracks[j]
+        chosen = best_listed(i, j, similarity + _FOR_STAYING * (stays & unbroken))
+        known = chosen[before[chosen] >= 0]
+        switches += np.count_nonzero(~stays[known])
+        fragmentations += np.count_nonzero(~unbroken[known])
+        matches, overlap = matches + len(chosen), overlap + similarity[chosen].sum()
+        follower[objects[i[chosen]]], matched_at[objects[i[chosen]]] = tracks[j[chosen]], time
+    return matches, overlap, int(switches), int(fragmentations)

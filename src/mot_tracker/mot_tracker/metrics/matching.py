@@ -25,19 +25,25 @@ def match(a: ArrayLike, b: ArrayLike, cutoff: float) -> tuple[Ints, Ints]:
     a, b = as_rows("a", a, 2), as_rows("b", b, 2)
     if len(a) * len(b) <= DENSE_PAIRS:
         return best_pairs(cdist(a, b) - cutoff)
-    tree_a, tree_b = KDTree(a), KDTree(b)
-    if len(a) * len(b) > MAX_NEAR_PAIRS and tree_a.count_neighbors(tree_b, cutoff) > MAX_NEAR_PAIRS:
-        raise ValueError(f"over {MAX_NEAR_PAIRS:,} pairs of points lie within the cutoff. Lower it")
-    near = tree_a.sparse_distance_matrix(tree_b, cutoff, output_type="ndarray")
-    near = near[near["v"] < cutoff]
-    alone, contested = clusters(near["i"], near["j"], near["v"] - cutoff, unlisted=0.0)
+    i, j, distance = near_pairs(a, b, cutoff)
+    alone, contested = clusters(i, j, distance - cutoff, unlisted=0.0)
     partner = np.full(len(a), -1)
-    partner[near["i"][alone]] = near["j"][alone]
+    partner[i[alone]] = j[alone]
     for rows, columns, cost in contested:
         i, j = best_pairs(cost)
         partner[rows[i]] = columns[j]
     matched = np.flatnonzero(partner >= 0)
     return matched, partner[matched]
+
+
+def near_pairs(a: Floats, b: Floats, cutoff: float) -> tuple[Ints, Ints, Floats]:
+    """Rows (i, j) of all pairs within the cutoff, and their distances."""
+    tree_a, tree_b = KDTree(a), KDTree(b)
+    if len(a) * len(b) > MAX_NEAR_PAIRS and tree_a.count_neighbors(tree_b, cutoff) > MAX_NEAR_PAIRS:
+        raise ValueError(f"over {MAX_NEAR_PAIRS:,} pairs of points lie within the cutoff. Lower it")
+    near = tree_a.sparse_distance_matrix(tree_b, cutoff, output_type="ndarray")
+    near = near[near["v"] < cutoff]
+    return near["i"], near["j"], near["v"]
 
 
 def best_pairs(cost: Floats) -> tuple[Ints, Ints]:
