@@ -6,7 +6,6 @@ The central solver's plan is flown too, by naming the aircraft for each task, so
 """
 
 import argparse
-import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -18,6 +17,7 @@ import numpy as np
 
 from covey.runners.lockstep import FLYING_NODES, Lockstep
 from covey.scenario.loading import Plan, load_plan
+from covey.speed.planning import overrides, visits
 from mission_control.allocation import schedule
 from mission_control.allocation.bidders import Fleet
 from mission_control.allocation.claims import HOLDER
@@ -26,35 +26,9 @@ from mission_control.board import Board
 from mission_control.switchboard import Switchboard
 from uav_core import topics
 
-SIDE_M = 2000.0
-
-
-def visits(seed: int, aircraft: int, tasks: int, corner: bool = False, **changes: Any) -> Plan:
-    """Uniform places in a square, with the base in its middle or at a corner. Up to 20 have a level each."""
-    rng, abreast = np.random.default_rng(seed), math.ceil(math.sqrt(aircraft))
-    homes_m = 61.0 * (np.column_stack(np.divmod(np.arange(aircraft), abreast)) - (abreast - 1) / 2)
-    side_m = SIDE_M * max(math.sqrt(tasks / 250), 1)
-    homes_m -= side_m / 2 * corner
-    places_m = rng.uniform(-side_m / 2, side_m / 2, (4 * tasks, 2))
-    places_m = places_m[np.abs(places_m - homes_m.mean(axis=0)).max(axis=1) > 40.0 * abreast + 30][:tasks]
-    settings = {
-        "duration_s": 3600,
-        "objects.count": 0,
-        "terrain.relief_m": 0,
-        "radio.range_m": 10_000,
-        "fleet.airframe.endurance_s": 7200,
-        "fleet.aircraft": [{"id": i, "home_m": home} for i, home in enumerate(homes_m.tolist(), 1)],
-        "mission.size_m": [side_m, side_m],
-        "mission.height_m": 30,
-        "mission.ceiling_m": 330,
-        "mission.search_area": False,
-        "mission.visits": places_m.round(1).tolist(),
-    }
-    return plan_of(seed, settings | changes)
-
 
 def plan_of(seed: int, settings: dict[str, Any]) -> Plan:
-    return load_plan("search", seed, [f"{key}={json.dumps(value)}" for key, value in settings.items()])
+    return load_plan("search", seed, overrides(settings))
 
 
 class Flight:

@@ -1,10 +1,9 @@
-"""Recall, false alarms and speed of the built-in detectors.
+"""Recall and false alarms of the built-in detectors.
 
 python benchmarks/detection.py IMAGERY [THERMAL]    THERMAL is another folder of HIT-UAV frames and labels
 """
 
 import sys
-import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,7 +11,7 @@ import cv2
 import numpy as np
 
 from uav_perception.detectors.choice import DetectorSettings, make_detector
-from uav_perception.files.media import read_frames, read_photo
+from uav_perception.files.media import read_photo
 
 JACKETS = ((40, 40, 190), (30, 120, 230), (170, 80, 30), (50, 200, 220))  # red, orange, blue, yellow
 
@@ -64,24 +63,9 @@ def colour(imagery):
     )
 
 
-def speed(imagery):
-    video = [
-        frame.pixels[300:812, 600:1240].copy() for frame in read_frames(list(imagery.glob("video/*")), print)
-    ]
-    heat = [read_photo(file) for file in sorted(imagery.glob("hit_uav_thermal/*.jpg"))]
-    for kind, frames in (("thermal", heat), ("colour", video), ("motion", video)):
-        detect = make_detector(DetectorSettings(kind=kind))
-        detect(frames[0], -100)
-        began_s = time.process_time()
-        for number, frame in enumerate(frames):
-            detect(frame, number / 25)
-        print(f"{kind}, 640 x 512: {len(frames) / (time.process_time() - began_s):.0f} frames a second")
-
-
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     imagery = Path(sys.argv[1])
     for folder in (imagery / "hit_uav_thermal", *map(Path, sys.argv[2:])):
         thermal(folder)
     colour(imagery)
-    speed(imagery)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from covey.speed.peers import or_tools_length
 from uav_core.columns import Array
 from uav_guidance.paths import dubins_lengths
 from uav_guidance.paths.tours import plan_tour
@@ -40,19 +41,6 @@ def alternating_m(points_m: Array, radius_m: float) -> float:
     return float(dubins_lengths(poses, np.roll(poses, -1, axis=0), radius_m).sum())
 
 
-def or_tools(points: Array) -> float:
-    from ortools.constraint_solver import pywrapcp, routing_enums_pb2
-
-    model = pywrapcp.RoutingModel(manager := pywrapcp.RoutingIndexManager(len(points), 1, 0))
-    matrix = np.rint(np.linalg.norm(points[:, None] - points, axis=2)).astype(int).tolist()
-    model.SetArcCostEvaluatorOfAllVehicles(model.RegisterTransitMatrix(matrix))
-    options = pywrapcp.DefaultRoutingSearchParameters()
-    options.local_search_metaheuristic = routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
-    options.time_limit.seconds = 1
-    assert manager.GetNumberOfNodes() == len(points)
-    return float(model.SolveWithParameters(options).ObjectiveValue())
-
-
 def main() -> None:
     rng = np.random.default_rng(0)
     plan_tour(rng.random((9, 2)), 1.0, 0.1)
@@ -60,7 +48,9 @@ def main() -> None:
     for name, points, optimum in instances(Path(sys.argv[1])):
         began_s, order = time.process_time(), plan_tour(points).order
         ms, over = 1e3 * (time.process_time() - began_s), 100 * (rounded_length(points[order]) / optimum - 1)
-        peer = f"{100 * (or_tools(points) / optimum - 1):.2f}" if find_spec("ortools") else "not run"
+        peer = (
+            f"{100 * (or_tools_length(points, 1) / optimum - 1):.2f}" if find_spec("ortools") else "not run"
+        )
         print(f"| {name} | {over:.2f} | {ms:.0f} | {peer} |")
     print("\n| Points | Side, in radii | Shorter than alternating, % (least) | CPU s |\n|---|---|---|---|")
     for count, side in ((10, 2), (30, 4), (100, 8), (1000, 25)):

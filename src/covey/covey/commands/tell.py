@@ -24,13 +24,13 @@ def tell(
     if operation is None:
         print("state [PART]...\n    Read the state.\nimport FILE...\n    Import files.")
         print("export FILE.zip\n    Save the export.")
-        api = json.loads(_ask(url, "GET", "openapi.json"))
+        api = json.loads(ask(url, "GET", "openapi.json"))
         for path, methods in api["paths"].items():
             if post := methods.get("post"):
                 keys = api["components"]["schemas"][name := path.rpartition("/")[2]]["properties"]
                 print(" ".join([name, *(f"{key}=" for key in keys)]), post["description"], sep="\n    ")
     elif operation == "state":
-        state = json.loads(_ask(url, "GET", "state"))
+        state = json.loads(ask(url, "GET", "state"))
         if unknown := set(arguments) - set(state):
             raise InputError(f"The state has no part {min(unknown)}. It has {', '.join(state)}.")
         print(json.dumps({part: state[part] for part in arguments or ("session", "fleet", "alarms")}))
@@ -40,15 +40,15 @@ def tell(
         for path in map(Path, arguments):
             try:
                 if operation == "export":
-                    path.write_bytes(_ask(url, "GET", "export"))
+                    path.write_bytes(ask(url, "GET", "export"))
                     continue
                 with path.open("rb") as file:
-                    print(_ask(url, "PUT", f"files/{quote(path.name)}", file, path.stat().st_size).decode())
+                    print(ask(url, "PUT", f"files/{quote(path.name)}", file, path.stat().st_size).decode())
             except OSError as error:
                 raise InputError(f"{path}: {error.strerror}. Check the name and the folder.") from None
     else:
         body = json.dumps(_nested(arguments)).encode()
-        print(_ask(url, "POST", quote(operation, safe=""), body, len(body)).decode())
+        print(ask(url, "POST", quote(operation, safe=""), body, len(body)).decode())
 
 
 def _nested(arguments: list[str]) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def _nested(arguments: list[str]) -> dict[str, Any]:
     return nested
 
 
-def _ask(url: str, method: str, path: str, body: Any = None, length: int = 0) -> bytes:
+def ask(url: str, method: str, path: str, body: Any = None, length: int = 0) -> bytes:
     import http.client
 
     headers = {"content-type": "application/json", "content-length": str(length)}
