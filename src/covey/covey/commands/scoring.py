@@ -91,13 +91,14 @@ def _mean_distance(distance: Callable[[Any, Any], float], steps: Steps) -> dict[
 
 def _mean_nees(steps: Steps, cutoff: float) -> dict[str, Any]:
     from mot_tracker.metrics import match, nees
+    from uav_core.ellipses import CHI2_95
 
     values = []
     for a, b in steps:
         assert b.covariance is not None
         i, j = match(a.xy, b.xy, cutoff)
         values += nees(b.xy[j] - a.xy[i], b.covariance[j]).tolist()
-    inside = [value < 5.991465 for value in values]  # the 95% point of chi-square with two degrees
+    inside = [value < CHI2_95 for value in values]
     return {"nees": _mean(values), "inside_95_ellipse": _mean(inside)}
 
 

@@ -19,6 +19,7 @@ from covey_sim.world import STEP_NS
 from mission_control.orders import Kind
 from uav_core.camera import Optics
 from uav_core.columns import Array
+from uav_core.ellipses import ellipses_95
 from uav_core.identity import track_author, track_label
 from uav_core.messages import Figure, Raster, Tracks, Unfound
 from uav_core.places import places_of
@@ -28,7 +29,6 @@ from uav_geo.terrain import Terrain
 SCRIPTS = ("map.js", "plots.js", "report.js")
 # These bound the page's size, however long or crowded the run.
 MAX_FRAMES, MAX_MARKS, MAX_IMAGE_SIDE = 1200, 200_000, 128
-ELLIPSE_SIGMAS = math.sqrt(-2 * math.log(0.05))  # holds 95%
 STEPS_PER_SECOND = SECOND_NS // STEP_NS
 
 
@@ -128,11 +128,8 @@ def _footprint(history: History, second: int, aircraft: int, optics: Optics, ter
 
 def _ellipses(tracks: Tracks) -> list[Any]:
     """Rows of x, y, the two semi-axes, and the first one's angle in degrees."""
-    variances, axes = np.linalg.eigh(tracks.covariance[:, :2, :2])
-    angle_deg = np.degrees(np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))
-    return list(
-        _rounded(np.column_stack([tracks.mean[:, :2], ELLIPSE_SIGMAS * np.sqrt(variances), angle_deg]))
-    )
+    *axes_m, angle_rad = ellipses_95(tracks.covariance)
+    return list(_rounded(np.column_stack([tracks.mean[:, :2], *axes_m, np.degrees(angle_rad)])))
 
 
 def _image(raster: Raster | Unfound, shares: Array) -> dict[str, Any]:

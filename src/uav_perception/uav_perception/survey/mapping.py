@@ -11,10 +11,10 @@ import numpy as np
 import shapely
 
 from uav_core.columns import Array
+from uav_core.ellipses import CHI2_95, ellipses_95
 from uav_geo.geodesy import LocalFrame
 from uav_perception.survey.shots import Errors, Shot
 
-CHI2_95 = 5.991
 MERGE_M = 25.0  # sightings further apart than this are never one find
 VIEW_CELLS = 24  # across a frame, in which its footprint is traced
 
@@ -66,12 +66,11 @@ class Mapping:
     def features(self) -> Iterator[tuple[Any, dict[str, Any]]]:
         """The finds, best first, and then the ground seen."""
         for number, find in enumerate(sorted(self.finds, key=lambda each: -each.about["score"]), 1):
-            variances_m2, axes = np.linalg.eigh(find.covariance_m2)
-            minor_m, major_m = np.sqrt(CHI2_95 * variances_m2).round(1).tolist()
+            major_m, minor_m, angle_rad = map(float, ellipses_95(find.covariance_m2))
             ellipse = {
-                "major_m": major_m,
-                "minor_m": minor_m,
-                "bearing_deg": round(math.degrees(math.atan2(*axes[:, 1]))) % 180,
+                "major_m": round(major_m, 1),
+                "minor_m": round(minor_m, 1),
+                "bearing_deg": round(90 - math.degrees(angle_rad)) % 180,
             }
             named = {"title": f"Find {number}", "kind": "find", "sightings": find.sightings}
             yield shapely.Point(find.position_m), named | find.about | ellipse
