@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sqlite3
 import threading
 import zipfile
@@ -192,6 +193,20 @@ def test_what_is_past_a_limit_or_misnamed_is_refused_and_changes_nothing(console
 )
 def test_a_bad_operation_says_why(console, operation, fields, why):
     assert why in " ".join(console.tell(operation, **fields)["problems"])
+
+
+def test_a_refused_plan_names_its_place_in_degrees(console):
+    console.tell("add", role="segment", points=FIELD)
+    console.tell("add", role="fence", points=[[8.53, 47.38], [8.544, 47.38], [8.544, 47.4], [8.53, 47.4]])
+    [problem, *_] = console.post("/api/preview", json={}).json()["problems"]
+    assert re.search(r"at 47\.39\d+, 8\.54\d+", problem)
+
+
+def test_a_plan_that_is_too_high_to_see_from_says_so(console):
+    console.tell("add", role="segment", points=FIELD)
+    for height_m, is_too_high in ((50, False), (450, True)):
+        console.tell("choose", choices={"aircraft": 1, "height_m": height_m, "ceiling_m": 500})
+        assert ("too small" in " ".join(console.tell("preview")["notes"])) == is_too_high
 
 
 def test_a_draft_is_planned_where_it_was_drawn_and_outlives_its_console(console, tmp_path):

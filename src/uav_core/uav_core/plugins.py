@@ -15,7 +15,7 @@ NAME = r"^([A-Za-z_][\w.]*:[A-Za-z_]\w*)?$"
 
 
 class Plugins(Settings):
-    tracker: str = Field("", pattern=NAME, description="A [plug-in](plugins.md), as `module:name`.")
+    tracker: str = Field("", pattern=NAME, description="A plug-in, as `module:name`.")
     allocator: str = Field("", pattern=NAME, description="Likewise; it overrides `mission.allocation`.")
     pointing: str = Field("", pattern=NAME, description="Likewise; it overrides `pointing.policy`.")
     controller: str = Field("", pattern=NAME, description="Likewise.")

@@ -10,7 +10,7 @@ import shapely
 from uav_core.errors import InputError
 from uav_geo.features import area_of, read_shapes
 from uav_geo.geodesy import LocalFrame
-from uav_geo.geojson import write_features
+from uav_geo.geojson import name_of, write_features
 
 # At the equator a hundredth of a degree is 1113.195 m east and 1105.743 m north.
 SQUARE_M2 = 1113.195 * 1105.743
@@ -180,3 +180,7 @@ def test_written_points_are_longitude_first_and_strict_json(tmp_path):
     assert json.loads(path.read_text())["features"] == [feature(point, id=3, error_m=None)]
     write_features(path, LocalFrame(0, 30), [])
     assert json.loads(path.read_text()) == collection()
+
+
+def test_a_long_number_as_a_name_keeps_its_digits():
+    assert [name_of({"name": number}) for number in (20260501.0, 20260502.0)] == ["20260501", "20260502"]

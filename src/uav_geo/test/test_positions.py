@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uav_geo.geodesy import LocalFrame
-from uav_geo.positions import in_degrees, parse_position
+from uav_geo.positions import parse_position, with_degrees
 
 GEOD = pyproj.Geod(ellps="WGS84")
 
@@ -92,5 +92,5 @@ def test_any_text_is_a_place_on_earth_or_a_value_error(text):
 
 def test_a_message_in_metres_is_given_in_degrees():
     # At the equator a degree is 111,319 m east and 110,574 m north.
-    text = in_degrees("Last at [1113, -1106], with [2] and [3, 4, 5].", LocalFrame(0.0, 30.0))
+    text = with_degrees("Last at [1113, -1106], with [2] and [3, 4, 5].", LocalFrame(0.0, 30.0))
     assert text == "Last at -0.01000, 30.01000, with [2] and [3, 4, 5]."

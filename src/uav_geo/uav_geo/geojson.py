@@ -93,7 +93,7 @@ def _title(feature: Any) -> str:
 def name_of(properties: Mapping[str, Any]) -> str:
     by_key = {key.casefold(): value for key, value in properties.items()}
     name = by_key.get("title") or by_key.get("name") or ""
-    return f"{name:g}" if isinstance(name, float) else str(name).strip()
+    return f"{name:.15g}" if isinstance(name, float) else str(name).strip()
 
 
 def _transformer(crs: Any, place: str) -> pyproj.Transformer:

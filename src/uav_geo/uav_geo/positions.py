@@ -45,7 +45,7 @@ def written(latitude_deg: float, longitude_deg: float) -> list[str]:
     return [f"{latitude_deg:.5f}, {longitude_deg:.5f}", " ".join(halves), grid]
 
 
-def in_degrees(text: str, frame: LocalFrame) -> str:
+def with_degrees(text: str, frame: LocalFrame) -> str:
     """A message with each `[east, north]` as a latitude and a longitude. Components know only the map."""
 
     def placed(match: re.Match[str]) -> str:

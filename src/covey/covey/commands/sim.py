@@ -32,7 +32,7 @@ def sim(
     # Until the run starts there is nothing to wind down, and the compiler can swallow a KeyboardInterrupt.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.stderr.isatty() and not world_only:
-        print("Preparing. The first run compiles kernels, for up to a minute.", file=sys.stderr)
+        print("Preparing. The first run compiles kernels, for a minute or two.", file=sys.stderr)
     from covey.commands.console import attending
     from covey.commands.sim_display import progress_display, show_summary
     from covey.results.folder import run_folder

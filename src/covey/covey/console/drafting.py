@@ -14,6 +14,7 @@ import shapely
 from pydantic import ValidationError
 
 from covey.console.draft import Draft, Item, Role
+from covey.scenario.checks import UnflyableError
 from covey.scenario.loading import Plan, load_plan, scenario_path
 from covey.scenario.positions import Typing
 from covey.scenario.schema import MAX_DURATION_S, Scenario
@@ -28,6 +29,7 @@ from uav_core.errors import InputError
 from uav_core.messages import Mission
 from uav_geo.features import Feature
 from uav_geo.geodesy import LocalFrame
+from uav_geo.positions import with_degrees
 from uav_geo.rings import from_rings, outline_of, to_rings
 
 TASKS: dict[Role, str] = {
@@ -90,7 +92,7 @@ def plan_of(draft: Draft, fleet: str, folder: Path, seed: int) -> Plan:
         frame = LocalFrame(origin.latitude_deg, origin.longitude_deg)
         mission = revised(plan.mission, plan.mission, frame, draft, [], items, f"{fleet} sets the site")
         if problems := check_mission(mission, plan.world.airframe):
-            raise InputError(*(text for _, text in problems))
+            raise InputError(*(with_degrees(text, frame) for _, text in problems))
         plan = replace(plan, mission=numbered(mission, None))
     elif work := draft.cast("segment", *TASKS):
         plan = replace(plan, name=shorten(", ".join(each.name for each in work), 60, placeholder="…"))
@@ -102,7 +104,10 @@ def _loaded(fleet: str, seed: int, settings: dict[str, Any], folder: Path) -> Pl
     try:
         plan = load_plan(fleet, seed, overrides)
     except InputError as error:
-        raise InputError(*(_reworded(each, overrides, fleet, folder) for each in error.problems)) from None
+        problems = [_reworded(each, overrides, fleet, folder) for each in error.problems]
+        if isinstance(error, UnflyableError):
+            problems = [with_degrees(each, error.frame) for each in problems]
+        raise InputError(*problems) from None
     return replace(plan, notes=[_reworded(each, overrides, fleet, folder) for each in plan.notes])
 
 

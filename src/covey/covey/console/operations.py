@@ -217,7 +217,7 @@ def report(station: Station, text: Annotated[str, Field(min_length=1, max_length
     if station.phase != "launched":
         raise InputError("Reports can be told once the fleet is launched.")
     reading = station.call(topics.SUBMIT_REPORT, Report(text))
-    return {"id": track_label(reading.id), "reading": station.in_degrees(reading.reading)}
+    return {"id": track_label(reading.id), "reading": station.with_degrees(reading.reading)}
 
 
 @operation

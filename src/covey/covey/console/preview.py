@@ -32,13 +32,19 @@ def preview_of(plan: Plan) -> Preview:
     if not world.swap_s and any(each.number > 1 for each in sorties):
         notes.append("It takes more than one battery, and this fleet's file has no fleet.swap_s.")
     optics, height_m = Optics(world.camera, world.objects.size_m), float(mission.levels_m.max())
+    pixels = world.objects.size_m * optics.focal_px / height_m
+    if mission.area_order >= 0 and pixels * world.camera.max_zoom < world.camera.half_detection_px:
+        notes.append(
+            "Over the lowest ground, an object is too small for the camera to see well. "
+            "Fly lower, or search high and low ground separately."
+        )
     shown = {
         "notes": notes,
         "mission": geometry.airspace(mission, frame),
         "likely": likelihood_layer(*prior_of(mission), frame) if len(mission.prior) else None,
         "area_ha": round(world.area.area / 1e4, 1) * (mission.area_order >= 0),
         "lane_spacing_m": round(mission.lane_spacing_m),
-        "pixels": round(world.objects.size_m * optics.focal_px / height_m, 1),
+        "pixels": round(pixels, 1),
         "levels_m": [round(mission.levels_m.min()), round(height_m)],
         "finish_s": round(max(finish_s.values())),
         "adaptive": scenario.search.pattern == "adaptive" and mission.area_order >= 0,

@@ -33,7 +33,7 @@ from uav_core import topics
 from uav_core.component import Service
 from uav_core.errors import InputError
 from uav_core.messages import Adjustment, Judgement, Mission, Ruling
-from uav_geo.positions import in_degrees
+from uav_geo.positions import with_degrees
 
 LOG = "flight.mcap"
 UPKEEP_S, END_S = 0.3, 120.0
@@ -198,12 +198,12 @@ class Station:
         if not (uplink := self.uplink):
             raise InputError("No fleet is running.")
         if not (reply := uplink.call(service, request)).accepted:
-            problems = self.in_degrees(reply.problems).split("\n")
+            problems = self.with_degrees(reply.problems).split("\n")
             raise InputError(*(line[:1].upper() + line[1:] for line in problems))
         return reply
 
-    def in_degrees(self, text: str) -> str:
-        return in_degrees(text, briefing.frame) if (briefing := self.picture.briefing) else text
+    def with_degrees(self, text: str) -> str:
+        return with_degrees(text, briefing.frame) if (briefing := self.picture.briefing) else text
 
     def rule(self, decision: Decision) -> None:
         """The fleet is told later, and again if it has forgotten."""

@@ -26,14 +26,15 @@ from sensor_mgmt.evidence.desk import number_of
 from uav_core import topics
 from uav_core.camera import Optics
 from uav_core.controls import OPTIONAL_NODES, TUNABLE, adjustments_of
+from uav_core.ellipses import ellipses_95
 from uav_core.identity import track_label
 from uav_core.messages import Action, Claim, FlightMode, Outcome, Ruling, Urgency
 from uav_core.messages.sensing import CLASSES
 from uav_core.steward import State
-from uav_geo.positions import in_degrees, written
+from uav_geo.positions import with_degrees, written
 from uav_guidance.airspace import homeward_s
 
-MOST_ALERTS, CHI2_95 = 100, 5.991
+MOST_ALERTS = 100
 _MODES, _ACTIONS, _OUTCOMES, _STATES, _URGENCIES = (
     {each.value: each.name.lower() for each in kind} for kind in (FlightMode, Action, Outcome, State, Urgency)
 )
@@ -48,7 +49,7 @@ def mission(picture: Picture, briefing: Briefing) -> Any:
         "revision": flown.revision,
         "start_s": flown.start_ns / 1e9,
         "orders": [
-            "search of the area" if row == flown.area_order else in_degrees(o.label, frame)
+            "search of the area" if row == flown.area_order else with_degrees(o.label, frame)
             for row, o in enumerate(orders)
         ],
         "tasks": [
@@ -120,13 +121,12 @@ def tracks(picture: Picture, briefing: Briefing) -> Any:
     """In columns, since there may be thousands. Ellipses hold 95%."""
     if (shown := picture.latest(topics.PICTURE)) is None:
         return None
-    (xx, xy), (_, yy) = shown.covariance[:, :2, :2].transpose(1, 2, 0)
-    mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    *axes_m, angle_rad = ellipses_95(shown.covariance)
     return {
         "id": shown.id,
         "at": degrees(shown.mean, briefing.frame),
-        "axes_m": np.sqrt(CHI2_95 * np.column_stack([mean + spread, np.maximum(mean - spread, 0)])).round(1),
-        "angle_rad": (np.arctan2(2 * xy, xx - yy) / 2).round(2),
+        "axes_m": np.column_stack(axes_m).round(1),
+        "angle_rad": angle_rad.round(2),
         "velocity_mps": shown.mean[:, 2:].round(1),
         "seen_s": (shown.seen_ns / 1e9).round(1),
     }
@@ -201,13 +201,13 @@ def alarms(picture: Picture, briefing: Briefing) -> Any:
         return []
     urgencies = [_URGENCIES[each] for each in standing.urgency.tolist()]
     since_s = (standing.since_ns / 1e9).tolist()
-    texts = in_degrees(standing.texts, briefing.frame).split("\n")
+    texts = with_degrees(standing.texts, briefing.frame).split("\n")
     return _rows({"urgency": urgencies, "since_s": since_s, "text": texts})
 
 
 def alerts(picture: Picture, briefing: Briefing) -> Any:
     return [
-        {"time_s": each.stamp_ns / 1e9, "text": in_degrees(each.text, briefing.frame)}
+        {"time_s": each.stamp_ns / 1e9, "text": with_degrees(each.text, briefing.frame)}
         for each in picture.each(topics.ALERT)[-MOST_ALERTS:]
     ]
 
@@ -221,7 +221,7 @@ def reports(picture: Picture, briefing: Briefing) -> Any:
             "number": number_of(each.id),
             "told_s": each.told_ns / 1e9,
             "text": each.text,
-            "reading": in_degrees(in_words(each), briefing.frame),
+            "reading": with_degrees(in_words(each), briefing.frame),
             "credence": credences.get(each.id) if each.claim == Claim.SIGHTING else None,
         }
         for each in picture.each(topics.REPORT)

@@ -18,7 +18,7 @@ from covey.results.thumbnails import data_url
 from uav_core.clock import UNIX_TO_GPS_NS
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
-from uav_geo.positions import in_degrees
+from uav_geo.positions import with_degrees
 
 MOST_ROWS, MOST_ALERTS, MOST_PICTURES = 12, 5, 10  # to keep to a page
 LEAST_GPS_S = 1e9  # a simulation's times are less
@@ -43,7 +43,7 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
         (each.name, "–" if each.pod is None else f"{each.pod:.1%}", f"{each.unfound:.2f}")
         for each in searched.segments
     ]
-    alerts = [(_clock(each.stamp_ns / 1e9), in_degrees(each.text, frame)) for each in outcome.alerts]
+    alerts = [(_clock(each.stamp_ns / 1e9), with_degrees(each.text, frame)) for each in outcome.alerts]
     page = Template((PAGE / "debrief.html").read_text("utf-8")).substitute(
         title=escape(outcome.name),
         summary=(

@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 import shapely
 
+from covey.scenario.checks import check_events, check_flyable, check_settings
 from covey.scenario.formations import formation_ground, with_area
-from covey.scenario.ground import read_terrain
 from covey.scenario.keep_outs import KeepOut
 from covey.scenario.population import Population
 from covey.scenario.positions import MAX_DISTANCE_M, Typing
 from covey.scenario.reports import report_of
 from covey.scenario.schema import CONFIG, Fleet, Scenario
 from covey.scenario.site import Site, locate_site
-from covey.scenario.work import AIRCRAFT_FAULTS, COMMANDS, MAX_CAPABILITIES, TaskSettings, bits, plain
-from covey_sim.environment import make_terrain
+from covey.scenario.surroundings import ground_of, scenery_of, vision_of
+from covey.scenario.work import MAX_CAPABILITIES, TaskSettings, bits, plain
 from covey_sim.ingredients import WorldSetup
 from covey_sim.obstacles import scatter
-from covey_sim.scenery import Scenery, Strip
 from mission_control import planning
-from mission_control.checks import Problem, check_mission, least_separation_m
+from mission_control.checks import least_separation_m
 from mission_control.orders import Kind, Order, order_columns
 from mission_control.tasks import numbered
 from mot_tracker.map_grid import Grid
@@ -33,8 +32,7 @@ from uav_core.columns import Array
 from uav_core.config import Places, load_config
 from uav_core.config_problems import did_you_mean
 from uav_core.errors import InputError
-from uav_core.identity import GROUND_ID
-from uav_core.messages import Mission, Pattern, Raster, Report
+from uav_core.messages import Mission, Pattern, Report
 from uav_core.places import PlaceKind, place_columns
 from uav_core.plugins import load_plugin
 from uav_geo.geodesy import LocalFrame
@@ -43,8 +41,6 @@ from uav_geo.outlines import polygons_in
 from uav_geo.rings import outline_of, split_rings, to_rings
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import Spacing, stack_levels
-from uav_guidance.timetable import airspace_problems
-from uav_perception.settings import VisionParams
 
 DEFAULT_FLEET_SIZE = 4
 
@@ -81,7 +77,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         is_near = math.hypot(*frame.to_map(first.latitude_deg, first.longitude_deg)) < MAX_DISTANCE_M / 2
         frame = frame if is_near else first
         scenario, places = load_config(path, Scenario, overrides, Typing(frame))
-    _check_settings(scenario, places)
+    check_settings(scenario, places)
     for key, role, name in plugins_of(scenario):
         with places.blamed(key):
             load_plugin(role, name)
@@ -91,12 +87,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     fixed_rad = math.radians(scenario.pointing.tilt_deg) if scenario.pointing.policy == "fixed" else None
     lane_m = scenario.search.lane_spacing_m or planning.lane_spacing_m(optics, wanted.height_m, fixed_rad)
     swept_m2 = len(ids) * fleet.airframe.cruise_speed_mps * lane_m * scenario.search.revisit_s
-    for index, event in enumerate(scenario.events):
-        known = ids if event.do in (*COMMANDS, *AIRCRAFT_FAULTS) else [*ids, GROUND_ID]
-        if strangers := set(event.aircraft) - set(known):
-            raise InputError(
-                f"{places.of(f'events.{index}')}: aircraft {min(strangers)} is not in the fleet. Correct it."
-            )
+    check_events(scenario, places, ids)
     site = locate_site(scenario, places, frame, math.sqrt(swept_m2))
     if first and site.frame != frame:  # a file has moved the origin
         scenario, places = load_config(path, Scenario, overrides, Typing(site.frame))
@@ -114,7 +105,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
     places_m = np.vstack([homes_m, flown_m, *(np.reshape(task.points, (-1, 2)) for task in every_task)])
     widest_m = max([lane_m / 2, wanted.orbit_radius_m, *(t.radius_m or t.width_m / 2 for t in every_task)])
     fence = site.fence or planning.fence_around(site.area, places_m, spacing.fence_room_m + widest_m)
-    raster = _ground(scenario, places, site, fence | site.area, optics.half_range_m, seed)
+    raster = ground_of(scenario, places, site, fence | site.area, optics.half_range_m, seed)
     terrain = Terrain(raster)
     lowest_m, floor_m = terrain.highest_m + wanted.height_m, terrain.highest_m + wanted.clearance_m
     levels_m, return_levels_m = stack_levels(len(ids), lowest_m, floor_m, wanted.ceiling_m, spacing)
@@ -185,7 +176,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         follow=wanted.follow.model_dump_json(exclude_defaults=True),
         **work(wanted.tasks, []),
     )
-    _check_flyable(mission, scenario, terrain, places, None)
+    check_flyable(mission, scenario, terrain, site.frame, places, None)
     changes = {
         index: replace(
             mission,
@@ -196,14 +187,14 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         if event.do == "change"
     }
     for index, changed in changes.items():
-        _check_flyable(changed, scenario, terrain, places, f"events.{index}")
+        check_flyable(changed, scenario, terrain, site.frame, places, f"events.{index}")
 
     obstacles = scatter(scenario.obstacles, site.area, homes_m, fleet.airframe, spacing.lane_gap_m, seed)
     world = WorldSetup(
         seed, site.origin, raster, scenario.wind, scenario.radio, ids, mission.homes_m,
         fleet.airframe, fleet.camera, fleet.navigation, objects.kind, population.paths, site.area,
-        obstacles, fleet.range_sensor, scenario.gps_outages, fleet.swap_s, _scenery(scenario, site),
-        _vision(scenario, places),
+        obstacles, fleet.range_sensor, scenario.gps_outages, fleet.swap_s, scenery_of(scenario, site),
+        vision_of(scenario, places),
     )  # fmt: skip
     reports = {
         index: report_of(event, places.of(f"events.{index}"), mission, objects.kind)
@@ -226,34 +217,6 @@ def plugins_of(scenario: Scenario) -> list[tuple[str, Any, str]]:
     ]
 
 
-def _scenery(scenario: Scenario, site: Site) -> Scenery:
-    roads = [place for place in site.gazetteer.places if place.kind == PlaceKind.ROAD]
-    strips = tuple(
-        Strip.model_construct(points=each.parts[0].tolist(), width_m=each.width_m) for each in roads
-    )
-    return scenario.scenery.model_copy(update={"strips": scenario.scenery.strips or strips})
-
-
-def _vision(scenario: Scenario, places: Places) -> VisionParams:
-    fleet, detector = scenario.fleet, scenario.fleet.detector
-    paths = {key: str(places.path(f"fleet.detector.{key}", name)) for key, name in detector.files.items()}
-    return VisionParams(
-        airframe=fleet.airframe, camera=fleet.camera, objects=scenario.objects.kind,
-        detector=detector.model_copy(update=paths), vision=fleet.vision,
-    )  # fmt: skip
-
-
-def _ground(scenario: Scenario, places: Places, site: Site, flown: Any, margin_m: float, seed: int) -> Raster:
-    """An elevation model also sets the height of the site's origin."""
-    if scenario.terrain.file is None:
-        return make_terrain(scenario.terrain, flown.buffer(margin_m).bounds, seed)
-    site.files.append(places.path("terrain.file", scenario.terrain.file))
-    with places.blamed("terrain.file"):
-        raster, lowest_m = read_terrain(site.files[-1], site.frame, flown, margin_m)
-    site.origin = site.origin.model_copy(update={"height_m": lowest_m})
-    return raster
-
-
 def _zones(keep_outs: Sequence[KeepOut], owner: str, places: Places, site: Site, fence: Any) -> list[Any]:
     zones = [each.shape for each in keep_outs if each.points]
     for row, each in enumerate(keep_outs):
@@ -266,16 +229,6 @@ def _zones(keep_outs: Sequence[KeepOut], owner: str, places: Places, site: Site,
                     read_keep_outs(site.files[-1], site.frame, near, each.radius_m > 0, site.notes),
                 )
     return zones
-
-
-def _check_flyable(
-    mission: Mission, scenario: Scenario, terrain: Terrain, places: Places, key: str | None
-) -> None:
-    airframe = scenario.fleet.airframe
-    problems = check_mission(mission, airframe)
-    if problems := problems or [Problem(*p) for p in airspace_problems(mission, airframe, terrain.highest_m)]:
-        keys = [key or f"{'fleet' if part == 'aircraft' else 'mission'}.{part}" for part, _ in problems]
-        raise InputError(*(f"{places.of(k)}: {k}: {p.text}" for k, p in zip(keys, problems, strict=True)))
 
 
 def _road_tasks(scenario: Scenario, site: Site, places: Places) -> list[TaskSettings]:
@@ -310,44 +263,3 @@ def _homes_m(fleet: Fleet, count: int, site: Site, flown_m: Array, spacing: Spac
     routes_m = [point for route in site.routes for point in route.points]
     busy = shapely.GeometryCollection([site.area, shapely.MultiPoint([*flown_m, *routes_m])])
     return planning.place_homes(count, busy, site.fence, spacing)
-
-
-def _check_settings(scenario: Scenario, places: Places) -> None:
-    """What is wrong between keys that are each good alone."""
-    fleet, problems = scenario.fleet, []
-    first_rows: dict[int, int] = {}
-    for row, member in enumerate(fleet.aircraft):
-        place = places.of(f"fleet.aircraft.{row}.id")
-        if (first := first_rows.setdefault(member.id, row)) != row:
-            problems.append(
-                f"{place}: aircraft id {member.id} is already used by item {first + 1} of fleet.aircraft "
-                f"({places.of(f'fleet.aircraft.{first}.id')}). Give each aircraft its own id."
-            )
-        if (member.home_m is None) != (fleet.aircraft[0].home_m is None):
-            problems.append(
-                f"{place}: only some aircraft have a home_m. Give one to all of them, or to none."
-            )
-    if fleet.base and fleet.aircraft and fleet.aircraft[0].home_m:
-        problems.append(
-            f"{places.of('fleet.base')}: each aircraft has a home_m already. Remove one or the other."
-        )
-    count_stands = places.overridden("fleet.count") or not places.overridden("fleet.aircraft")
-    if fleet.aircraft and count_stands and fleet.count not in (None, len(fleet.aircraft)):
-        problems.append(
-            f"{places.of('fleet.count')}: fleet.count is {fleet.count}, but fleet.aircraft lists "
-            f"{len(fleet.aircraft)}. Remove one of the two keys."
-        )
-    if scenario.wind.speed_mps > fleet.airframe.max_wind_mps:
-        problems.append(
-            f"{places.of('wind.speed_mps')}: wind.speed_mps is {scenario.wind.speed_mps:g}, above the "
-            f"airframe's max_wind_mps ({fleet.airframe.max_wind_mps:g}). Lower it, or change the airframe."
-        )
-    told_s = [event.at_s for event in scenario.events if event.do == "report"]
-    for index, event in enumerate(scenario.events):
-        if event.report and not (event.report <= len(told_s) and told_s[event.report - 1] < event.at_s):
-            problems.append(
-                f"{places.of(f'events.{index}')}: report {event.report} has not been told by then. "
-                "Count the events that are reports, from 1."
-            )
-    if problems:
-        raise InputError(*problems)

@@ -72,9 +72,7 @@ class ObjectSource(Settings):
 
 
 class MissionSettings(Settings):
-    area: str | tuple[Position, ...] | None = Field(
-        None, description="A [file](files.md#areas-and-routes), or a list of corners."
-    )
+    area: str | tuple[Position, ...] | None = Field(None, description="A file, or a list of corners.")
     size_m: tuple[Side, Side] = Field(
         (1000.0, 700.0), description="East by north, about the origin, with no `area` and no `objects.file`."
     )
@@ -100,18 +98,14 @@ class MissionSettings(Settings):
     keep_outs: tuple[KeepOut, ...] = Field(
         (), max_length=200, description="A list of `{points or file, radius_m}`."
     )
-    places: tuple[PlaceSettings, ...] = Field(
-        (), max_length=500, description="A list of [named places](search.md#places)."
-    )
-    layers: tuple[str, ...] = Field(
-        tuple(SHIPPED), description="Of the [environment model](environment.md), from the lowest."
-    )
+    places: tuple[PlaceSettings, ...] = Field((), max_length=500, description="A list of named places.")
+    layers: tuple[str, ...] = Field(tuple(SHIPPED), description="Of the environment model, from the lowest.")
     allocation: Literal["auction", "nearest"] = Field(
         "auction", description="How the fleet shares out tasks."
     )
     search_area: bool = Field(True, description="Search all of the area, beside any other tasks.")
     survey_roads: bool = Field(False, description="Fly each road both ways, and measure its traffic.")
-    tasks: tuple[TaskSettings, ...] = Field((), description="A list of [tasks](tasks.md#tasks).")
+    tasks: tuple[TaskSettings, ...] = Field((), description="A list of tasks.")
     visits: tuple[Position, ...] = Field((), description="Places to fly over and look at.")
     orbits: tuple[Position, ...] = Field((), description="Places to circle and watch.")
     orbit_finds: bool = Field(True, description="Send one aircraft to circle each find.")
@@ -153,9 +147,7 @@ class Scenario(Settings):
     wind: Wind = Wind()
     radio: Radio = Radio()
     gps_outages: tuple[GpsOutage, ...] = Field((), description="A list of `{aircraft, start_s, lasts_s}`.")
-    events: tuple[Event, ...] = Field(
-        (), max_length=1000, description="A list of [commands and faults](tasks.md#events)."
-    )
+    events: tuple[Event, ...] = Field((), max_length=1000, description="A list of commands and faults.")
     scenery: Scenery = Scenery()
     obstacles: ObstacleField = ObstacleField()
     fleet: Fleet = Fleet()
@@ -165,6 +157,4 @@ class Scenario(Settings):
     tracking: Tracking = Tracking()
     pointing: Pointing = Pointing()
     plugins: Plugins = Plugins()
-    field: FieldSettings | None = Field(
-        None, description="Makes the fleet [real](field.md#the-fleet-file). Simulations ignore it."
-    )
+    field: FieldSettings | None = Field(None, description="Makes the fleet real. Simulations ignore it.")

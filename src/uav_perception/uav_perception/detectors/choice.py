@@ -31,7 +31,7 @@ class DetectorSettings(Settings):
     classes: str = Field("", description="A file of a model's class names, if the model has none.")
     only: str = Field("", description="The model's classes to report, with commas between. Empty for all.")
     tiled: bool = Field(True, description="Run a model on tiles as well as on the whole frame.")
-    plugin: str = Field("", pattern=NAME, description="A [plug-in](plugins.md), in place of `kind`.")
+    plugin: str = Field("", pattern=NAME, description="A plug-in, in place of `kind`.")
 
     @property
     def files(self) -> dict[str, str]:

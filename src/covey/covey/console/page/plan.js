@@ -24,12 +24,15 @@ const isLocked = () => !state.session.may_command;
 const showBounds = ([west, south, east, north]) => fit([[west, south], [east, north]]);
 
 export async function importFiles(files) {
+  const corners = [];
   for (const file of files) {
     toast(`Reading ${file.name}…`);
     const answer = await upload(file);
     if (!answer) return;
     toast(`Imported ${file.name}.`);
-    if (answer.use === "shapes" || !state.draft.items.length) showBounds(answer.bounds);
+    if (answer.use === "shapes") corners.push(answer.bounds.slice(0, 2), answer.bounds.slice(2));
+    if (corners.length) fit(corners);
+    else if (!state.draft.items.length) showBounds(answer.bounds);
   }
 }
 
