@@ -1,4 +1,4 @@
-# A real fleet of three multirotors. Copy it, and see docs/field.md.
+# A real fleet of three multirotors. Copy it, and see docs/reference/field.md.
 fleet:
   airframe: quad
   camera: thermal

@@ -1,16 +1,23 @@
 """The manual's examples run, and its reference tables agree with the code."""
 
+import json
 import re
+import runpy
 import shlex
 import subprocess
+import sys
 from dataclasses import fields
 from inspect import signature
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 import yaml
 from pydantic import BaseModel
+from typer.main import get_command
 
+from covey.cli import app
 from covey.console.operations import OPERATIONS
 from covey.console.state import VIEWS
 from covey.results.scores import Summary
@@ -18,11 +25,23 @@ from covey.scenario.schema import Scenario
 from covey.wiring import PROCESSES, components_in
 
 ROOT = Path(__file__).parents[3]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+LINK = r"\[([^\]]+)\]\(([^)#]*)#?([^)]*)\)"
+# One interpreter runs them all, since most of a short command's time is its start.
+RUNNER = """
+import json, sys
+from covey.cli import app
+for example in json.load(sys.stdin):
+    print("Running", example, flush=True)
+    if isinstance(example, str):
+        exec(example, {})
+    else:
+        assert not app(example, standalone_mode=False)
+"""
 
 
 def page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text()
+    return (ROOT / "docs/reference" / f"{name}.md").read_text()
 
 
 def blocks(text, language):
@@ -48,7 +67,10 @@ def settings(model, prefix=""):
 
 
 def test_every_scenario_key_is_listed_with_its_default_and_meaning():
-    listed = {key: (yaml.safe_load(cells[0]), cells[2]) for key, cells in rows(page("scenarios")).items()}
+    listed = {
+        key: (yaml.safe_load(cells[0]), re.sub(LINK, r"\1", cells[2]))
+        for key, cells in rows(page("scenarios")).items()
+    }
     assert listed == dict(settings(Scenario()))
 
 
@@ -69,30 +91,77 @@ def test_every_operation_is_listed_with_its_fields():
     assert all(f"`{view.__name__}`" in page("console-api") for view in VIEWS)
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_links_lead_somewhere(path):
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text()):
-        linked = path.parent / target if target else path
-        assert linked.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}" in linked.read_text().lower().replace("-", " ")
+def test_the_page_of_commands_is_current():
+    reference = runpy.run_path(ROOT / "tools/command_reference.py")["reference"]
+    assert page("commands") == reference(), "run tools/command_reference.py"
 
 
-def test_the_examples_run(covey, tmp_path):
-    files = {
-        "scenarios": "valley",
-        "tasks": "reserve",
-        "search": "walker",
-        "reports": "hut",
-        "formations": "parade",
+def test_links_lead_somewhere_and_the_readme_reaches_every_page():
+    for path in PAGES:
+        for _, target, anchor in re.findall(LINK, path.read_text()):
+            linked = path.parent / target if target else path
+            assert linked.exists(), (path, target)
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert not anchor or anchor in anchors, (path, target, anchor)
+    reached = {ROOT / target for _, target, _ in re.findall(LINK, (ROOT / "README.md").read_text())}
+    assert set(PAGES) - reached == {ROOT / "README.md"}
+
+
+def commands(language):
+    """The arguments of each `covey` command in blocks of that language."""
+    text = "".join(block for path in PAGES for block in blocks(path.read_text(), language))
+    lines = re.findall(r"^(?:\w+=\S+ |\S*/)?covey (.*)", text.replace("\\\n", ""), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def test_commands_that_need_a_fleet_or_a_persons_files_are_well_formed():
+    group = get_command(app)
+    examples = commands("text")
+    assert len(examples) > 30
+    for name, *arguments in examples:
+        group.commands[name].make_context(name, arguments)
+    for script in re.findall(r"python (benchmarks/\S+\.py)", "".join(map(Path.read_text, PAGES))):
+        assert (ROOT / script).exists()
+
+
+@pytest.fixture
+def users_files(tmp_path):
+    """Those that the manual prints in full, and small ones for those that it only names."""
+    printed = r"[Tt]his is `([\w.]+)`[^`]*```\w+\n(.*?)```"
+    files = dict(re.findall(printed, "".join(map(Path.read_text, PAGES)), re.DOTALL))
+    files["policies.yaml"] = re.sub(r"seeds: \d+", "seeds: 1", files["policies.yaml"]).replace(
+        "set: {", "set: {duration_s: 2, "
+    )
+    line = '{"type": "Feature", "properties": {"name": "%s"}, '
+    line += '"geometry": {"type": "LineString", "coordinates": %s}}'
+    files |= {
+        "road.geojson": line % ("", [[5, 52], [5.01, 52]]),
+        "counts.geojson": line % ("bridge", [[5.005, 51.999], [5.005, 52.001]]),
+        "no_fly.kml": "<kml><Placemark><LineString><coordinates>5,52.004 5.001,52.004 5,52.005 5,52.004"
+        "</coordinates></LineString></Placemark></kml>",
+        "points.csv": "id,x,y\n1,0,0\n2,500,0\n3,0,500\n",
+        "detections.csv": "time,sensor,x,y,range,bearing\n"
+        + "".join(f"{t},mast,{9 + t},{9 + t % 2},,\n" for t in range(30)),
+        "truth.csv": "time,id,x,y\n" + "".join(f"{t},1,{9 + t},9\n" for t in range(30)),
+        "det.txt": "".join(f"{t},-1,{t},9,20,40,0.99\n" for t in range(1, 9)),
+        "gt.txt": "".join(f"{t},1,{t},9,20,40,1\n" for t in range(1, 9)),
     }
-    for topic, name in files.items():
-        (tmp_path / f"{name}.yaml").write_text(blocks(page(topic), "yaml")[0])
-    commands = "".join(
-        blocks("".join(map(page, [*files, "paths", "environment", "logs"])), "sh")
-    ).splitlines()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    noise = np.random.default_rng(0).integers(1, 60, (8, 64, 64), np.uint8)
+    (tmp_path / "photos").mkdir()
+    cv2.imwrite(tmp_path / "photos/a.png", noise[0])
+    np.save(tmp_path / "frames.npy", noise)
+    for name in ("known.npz", "new.npz"):
+        np.savez(tmp_path / name, image=noise, label=np.arange(8) % 2, azimuth_deg=np.arange(8.0))
+    return tmp_path
+
+
+def test_the_examples_run(users_files):
+    shorter = {"sim": ["--set=duration_s=4"], "experiment": ["--workers=1"]}
+    examples = [each + shorter.get(each[0], []) for each in commands("sh")]
     programs = [program for path in PAGES for program in blocks(path.read_text(), "python")]
-    assert len(commands) >= 2 and len(programs) >= 3
-    for command in commands:
-        subprocess.run([*covey, *shlex.split(command)[1:], "--set=duration_s=120"], cwd=tmp_path, check=True)
-    for program in programs:
-        subprocess.run([covey[0], "-c", program], cwd=tmp_path, check=True)
+    assert len(examples) > 25 and len(programs) > 9
+    given = json.dumps(examples + programs)
+    subprocess.run([sys.executable, "-c", RUNNER], input=given, text=True, cwd=users_files, check=True)
