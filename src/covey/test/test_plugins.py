@@ -21,7 +21,7 @@ SMALL = ["fleet.count=1", "objects.count=6", "mission.size_m=[300, 200]", "searc
 
 @pytest.fixture(autouse=True)
 def mine(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs" / "plugins.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/plugins.md").read_text()
     (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
