@@ -423,7 +423,7 @@ def test_the_stand_in_runs_as_a_program_and_the_component_hears_it_through_a_por
 
 
 def test_the_manual_lists_every_setting_with_its_default_and_meaning():
-    page = (Path(__file__).parents[2] / "docs" / "autopilots.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/autopilots.md").read_text()
     for name, field in AutopilotSettings.model_fields.items():
         default = str(field.default).lower().removesuffix(".0")
         assert f"| `{name}` | {default} | {field.description} |" in page

@@ -128,7 +128,9 @@ def test_an_aircraft_that_is_taken_in_its_descent_gives_up_its_work_and_does_not
     fleet.order(Action.RETURN)
     fleet.until(lambda: fleet.last(1, topics.GOAL).mode == FlightMode.DESCEND, 60)
     fleet.autopilots[1].set_mode(MODES["copter"][0])
-    fleet.autopilots[1].body.aircraft.position_m[0] += 100
+    for _ in range(50):  # all at once, it would be a jump of GPS
+        fleet.autopilots[1].body.aircraft.position_m[0] += 2
+        fleet.run(0.4)
     fleet.run(5)
     assert (fleet.last(1, topics.GOAL).mode, fleet.last(1, topics.GOAL).task) == (FlightMode.HOLD, -1)
     since_s = fleet.time_s
