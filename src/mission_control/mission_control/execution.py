@@ -125,7 +125,9 @@ class Execution:
             if not self._arrived:
                 return manoeuvre._replace(watch=order.kind == Kind.VISIT and away_m < 4 * self._reach_m)
         tracking = order.kind != Kind.FOLLOW or self._untracked_s == 0
-        if tracking and (len(loop_m) > 1 or away_m < 1.5 * self._radius_m + 2 * self._reach_m):
+        near_m = self._radius_m + self._reach_m
+        near_m += 0.0 if order.kind == Kind.ORBIT else self._radius_m / 2 + self._reach_m
+        if tracking and (len(loop_m) > 1 or away_m < near_m):
             self._share += step_s / self._work_s if self._work_s else float(step_s > 0)
         if len(loop_m) > 1:
             return Manoeuvre(Controller.ORBIT, here_m, loop_m.mean(axis=0), watch=True, path_m=loop_m)

@@ -14,6 +14,7 @@ from mission_control.orders import Kind
 from mission_control.tasks import Task, is_roamed, reach_m
 from uav_core.camera import Optics
 from uav_core.columns import Array
+from uav_core.identity import is_find
 from uav_guidance.airspace import Spacing, working_space
 from uav_guidance.paths import FlightPath
 
@@ -96,4 +97,7 @@ def _attended(history: History, task: Task, path_m: Array, steps: Array, thing: 
                 initial=np.inf if thing is None else away_m[i]
             )
         near_m *= 2 if order.kind == Kind.FOLLOW else 1
+    elif is_find(task.id):  # it may be a second find of a walker, which was elsewhere when it was circled
+        for i, step in enumerate(steps.tolist()):
+            away_m[i] = np.hypot(*(history.truths[step].objects_m - path_m[i]).T).min(initial=away_m[i])
     return bool((away_m < near_m).sum() * STEP_S >= max(0.9 * order.duration_s, STEP_S))
