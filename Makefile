@@ -33,7 +33,8 @@ install-gazebo: setup
 	$(BIN)/python -P -m covey_sim.gazebo.installation
 
 test: lint
-	LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest
+	LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest \
+		--numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: setup
 	$(BIN)/ruff check .

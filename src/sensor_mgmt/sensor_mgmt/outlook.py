@@ -46,8 +46,8 @@ class Outlook(NamedTuple):
 def hits_wanted(tracks: Tracks, finds: Finds | None, speed_mps: float, cutoff_m: float) -> Array:
     """Detections that each track still needs before the operator hears of it."""
     columns = tracks.hits, tracks.existence, tracks.mean, tracks.born_ns, tracks.seen_ns
-    found = (finds.position_m, finds.seen_ns) if finds else _NO_FINDS
-    return _hits_wanted(*columns, *found, tracks.stamp_ns, speed_mps, cutoff_m)
+    finds_m, finds_seen_ns = (finds.position_m, finds.seen_ns) if finds else _NO_FINDS
+    return _hits_wanted(*columns, finds_m, finds_seen_ns, tracks.stamp_ns, speed_mps, cutoff_m)
 
 
 @typed("i8[::1](i8[:], f8[:], f8[:, :], i8[:], i8[:], f8[:, :], i8[:], i8, f8, f8)")
@@ -145,7 +145,8 @@ class Assessor:
 
 
 @typed(
-    "Tuple((f8[::1], f8[::1], f8[::1], f8[:, ::1]))(f8[:], f8[:], f8[:, :, :], i8[:], f8[:, ::1], f8[:], f8, f8, f8, f8)"
+    "Tuple((f8[::1], f8[::1], f8[::1], f8[:, ::1]))"
+    "(f8[:], f8[:], f8[:, :, :], i8[:], f8[:, ::1], f8[:], f8, f8, f8, f8)"
 )
 def _prospects(
     existence: Array, moving: Array, P: Array, unseen_ns: Array, missed: Array, errors_m: Array,
@@ -191,7 +192,7 @@ def _cells_within(unfound: Unfound, camera_m: Array, reach_m: float) -> tuple[Ar
     (grid, values), (x, y, _) = read_raster(unfound), camera_m.tolist()
     rows, columns = grid.window((x - reach_m, y - reach_m), (x + reach_m, y + reach_m))
     in_sight = unfound.in_sight.reshape(SIDES, *grid.shape)[:, rows, columns]
-    corner_m = grid.corner_m + (grid.cell_m * columns.start, grid.cell_m * rows.start)
+    corner_m = grid.corner_m + grid.cell_m * np.array([columns.start, rows.start])
     step = math.ceil(2 * reach_m / grid.cell_m / CELLS_ACROSS)
     table = _pool(values[rows, columns], in_sight, corner_m, grid.cell_m, step, camera_m, reach_m)
     return table[:2].T, step * grid.cell_m, table[2], table[3]

@@ -158,4 +158,11 @@ def _fleet_mark(key: bytes) -> bytes:
 
 
 def _signature(key: bytes, body: bytes) -> bytes:
-    return hmac.digest(key, body, "sha256")[:SIGNATURE_BYTES]
+    mac = _keyed(key).copy()
+    mac.update(body)
+    return mac.digest()[:SIGNATURE_BYTES]
+
+
+@lru_cache(1)
+def _keyed(key: bytes) -> hmac.HMAC:
+    return hmac.new(key, digestmod="sha256")

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Sequence
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -32,7 +32,7 @@ def join_message[M](message_type: type[M], parts: Sequence[bytes]) -> M | None:
     """The message that the first part belongs to, or None while parts are missing, stale or unreadable."""
     if not parts or len(parts) < int.from_bytes(parts[0][4 : _HEADER.size], "little"):
         return None
-    return _joined(message_type, tuple(parts))  # type: ignore[no-any-return]
+    return cast("M | None", _joined(cast(type, message_type), tuple(parts)))
 
 
 @lru_cache(READ_ONCE // 2)

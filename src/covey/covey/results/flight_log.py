@@ -4,7 +4,7 @@ import os
 import time
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from mcap.writer import Writer
 
@@ -69,7 +69,7 @@ class Log:
 
     def _add_channel(self, namespace: str, topic: Topic[Any]) -> int:
         if topic.type not in self._schemas:
-            name, text = definition(topic.type)
+            name, text = definition(cast(type, topic.type))
             self._schemas[topic.type] = self._writer.register_schema(name, "ros2msg", text.encode())
         channel = self._channels[namespace, topic] = self._writer.register_channel(
             f"/{namespace}/{topic.name}", "cdr", self._schemas[topic.type], {"offered_qos_profiles": ""}

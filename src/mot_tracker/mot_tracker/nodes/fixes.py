@@ -47,7 +47,7 @@ class Fixes:
         _follow(now, was, *_parts(scan), time_s, self._clear)
 
     def weights_of_a_miss(self, camera_m: Array, points_m: Array, samples: Array) -> Array:
-        """The pD of tracks at points (n, 2), from that of their samples, scaled by the share of those in view.
+        """The pD of tracks at points (n, 2), from their samples', scaled by the share of those in view.
 
         A Gaussian cannot be hollowed out where we have looked, so frame after frame of the same part of a
         wide track would otherwise count as fresh evidence, and kill it.
