@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import re
 import signal
 import subprocess
 import time
@@ -26,6 +25,7 @@ from covey.scenario.loading import load_plan
 
 PATIENCE_S = 240  # a first run compiles kernels
 NAME = "<img src=x onerror=alert(1)>"
+VERDICTS = {"confirmed": "Confirm", "rejected": "Reject", "look_again": "Look again"}
 
 
 def until(condition):
@@ -38,6 +38,12 @@ def until(condition):
 
 def state(url):
     return httpx2.get(f"{url}api/state", trust_env=False, timeout=PATIENCE_S).json()
+
+
+def settled_finds(url):
+    """A new find may yet turn out to be an earlier one. It then goes, and its number with it."""
+    now = state(url)
+    return [each for each in now["finds"] or () if each["found_s"] < now["session"]["now_s"] - 30]
 
 
 @pytest.fixture
@@ -140,11 +146,13 @@ def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_conso
     click("Mission Control")
 
     click("Finds")
-    # A find that turns out to be an earlier one goes, and its number with it.
-    for verdict in ("Confirm find 1", "Reject find 2", re.compile("Look again find [3-9]")):
-        click(verdict)
-        expect(page.get_by_label(verdict).first).to_have_attribute("aria-pressed", "true")
-    judged = {each["id"]: (each["number"], each["verdict"]) for each in state(url)["finds"][:3]}
+    chosen = until(lambda: len(finds := settled_finds(url)) >= 3 and finds[:3])
+    judged = {}
+    for find, verdict in zip(chosen, VERDICTS, strict=True):
+        button = page.get_by_role("button", name=f"{VERDICTS[verdict]} find {find['number']}", exact=True)
+        button.click()
+        expect(button).to_have_attribute("aria-pressed", "true")
+        judged[find["id"]] = find["number"], verdict
     console.kill()
     expect(page.locator("#banner")).to_contain_text("What you see is old")
     start_console(*arguments, f"--port={httpx2.URL(url).port}")
@@ -170,7 +178,7 @@ def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_conso
         finds = list(csv.DictReader(io.TextIOWrapper(export.open("finds.csv"))))
         assert {"mission.gpx", "mission.kml", "mission.geojson", "remaining.tif"} <= set(export.namelist())
         assert "North wood" not in export.read("debrief.html").decode()
-    assert [each["verdict"] for each in finds[:3]] == ["confirmed", "rejected", "look_again"]
+    assert sorted(each["verdict"] for each in finds if each["verdict"] in VERDICTS) == sorted(VERDICTS)
     summary = json.loads((teams_files / "desk/run-2/summary.json").read_text())
     assert (summary["fence_breaches"], summary["failure"], summary["landed"]) == (0, None, 4)
     assert all(each.startswith((url, "data:", "blob:")) for each in asked)
