@@ -149,12 +149,6 @@ def update_tracks(
     return trimmed, origin[:count], likeliest[:count], hit[:count]
 
 
-def rows_needed(tracks: Mixtures, k: int, pairs: Pairs, most: int, birth_count: int) -> int:
-    """The most rows that update_tracks can use."""
-    start, weight, _ = tracks
-    return min(len(weight) + k * len(pairs[1]), (len(start) - 1) * k * most) + k * birth_count + 1
-
-
 @kernel
 def spawn_banks(
     banks: Mixtures,

@@ -7,10 +7,11 @@ from mot_tracker.scan import Scan
 from mot_tracker.tracker import MAX_DETECTIONS_PER_SPOT, Tracker
 
 
-def warm_up(method: str = "pmb") -> None:
+def warm_up(method: str = "pmb", with_affinity: bool = False) -> None:
+    affinity = (lambda ids, rows: np.ones(len(ids))) if with_affinity else None
     mode = Mode(1.0)
     tracker = Tracker(Motion((mode,), sojourn_s=1.0, birth_speed_sigma_mps=1.0), method)
     points = np.outer(np.arange(MAX_DETECTIONS_PER_SPOT + 1), [100.0, 0.0])
     for time_s in (0.0, 1.0):
         looked = time_s, points, np.eye(2), lambda mean, _: np.ones(len(mean)), 1.0, 1.0
-        tracker.update(Scan(*looked, steering=lambda ids, mean, covariance, dt_s: (mean, covariance)))
+        tracker.update(Scan(*looked, affinity=affinity, steering=lambda ids, mean, P, dt_s: (mean, P)))

@@ -30,7 +30,7 @@ class BoxFile:
         self.length: int | None = len(self._looks)
 
     def steps(self, method: str, tally: Tally) -> Iterator[Step]:
-        warm_up(method)
+        warm_up(method, with_affinity=True)
         rehearsal, tracker = BoxTracker(self._model, method), BoxTracker(self._model, method)
         for _, time, detections in [look for look in self._looks if len(look[2])][:3]:
             rehearsal.update(time, detections)

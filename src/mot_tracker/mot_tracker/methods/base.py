@@ -74,6 +74,15 @@ class GaussianFilter(Filter):
 
     def weigh(self, mixtures: Mixtures, ids: Ints, least: Floats, dt_s: float, look: Look) -> Evidence:
         """Predict and gate. `ids` and `least` are each mixture's track and least existence."""
+        predicted, chance = self.look_for(mixtures, ids, dt_s, look)
+        undetected, unseen = mixture.weigh_misses(predicted, chance)
+        pairs, ratio = gate(predicted, look.table, least)
+        if look.affinity and len(ratio):
+            ratio *= pair_affinity(look, ids[owners(pairs)], pairs[1])
+        return Evidence(predicted, undetected, unseen, pairs, ratio)
+
+    def look_for(self, mixtures: Mixtures, ids: Ints, dt_s: float, look: Look) -> tuple[Mixtures, Floats]:
+        """The predicted mixtures, and the chance of detecting each component, or all."""
         predicted = self._predict(mixtures, dt_s) if dt_s > 0 else mixtures
         if look.steering and dt_s > 0 and len(rows := predicted[2]):
             mean, covariance = look.steering(ids.repeat(np.diff(predicted[0])), *mixture.moments(rows), dt_s)
@@ -83,11 +92,7 @@ class GaussianFilter(Filter):
             )
             mixture.set_moments(rows, *shaped)
         chance = detection_probability_of(look, len(predicted[1]), lambda: mixture.positions(predicted[2]))
-        undetected, unseen = mixture.weigh_misses(predicted, chance)
-        pairs, ratio = gate(predicted, look.table, least)
-        if look.affinity and len(ratio):
-            ratio *= pair_affinity(look, ids[owners(pairs)], pairs[1])
-        return Evidence(predicted, undetected, unseen, pairs, ratio)
+        return predicted, chance
 
     def report(
         self,

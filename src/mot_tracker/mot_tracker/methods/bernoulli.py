@@ -8,6 +8,7 @@ from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from mot_tracker import detections, lifecycle, mixture
 from mot_tracker.abreast import keep_order
@@ -15,12 +16,16 @@ from mot_tracker.arrays import Floats, Ints
 from mot_tracker.association.beliefs import Marginals, associate
 from mot_tracker.association.exact import joint_marginals
 from mot_tracker.association.simple import independent_marginals, nearest_neighbours
-from mot_tracker.gating import MAX_PAIRS
+from mot_tracker.gating import MAX_PAIRS, Pairs, gate
 from mot_tracker.lifecycle import Records
 from mot_tracker.methods.base import Evidence, GaussianFilter, Look
 from mot_tracker.mixture import Mixtures
 from mot_tracker.tracks import Tracks
-from mot_tracker.update import rows_needed, update_tracks
+from mot_tracker.update import Sigmas, update_tracks
+from uav_core.kernels import kernel
+
+_Settings = tuple[int, tuple[int, float], Sigmas, int, float]  # k, hypotheses, sigmas, first id and time
+_NO_ROWS = np.empty(0, np.int64)
 
 
 class State(NamedTuple):
@@ -32,7 +37,6 @@ class State(NamedTuple):
 class BernoulliFilter(GaussianFilter):
     hypotheses = MAX_PAIRS + 1, 1e-6  # the most that a track takes from one scan, and their least share
     merges = True  # into one Gaussian per mode
-    keeps_order = False  # see `abreast`
 
     @abstractmethod
     def associate(self, evidence: Evidence, m: int) -> Marginals: ...
@@ -41,45 +45,68 @@ class BernoulliFilter(GaussianFilter):
         return State(self.no_mixtures(), lifecycle.no_records(), np.empty((0, 4)))
 
     def step(self, state: State, dt_s: float, look: Look) -> tuple[State, Tracks]:
-        mixtures, records, origin = self._update(state, dt_s, look)
-        tracks = self.report(mixtures, records)
+        mixtures, records, tracks, rows = self._update(state, dt_s, look)
         # Classes and appearance say more about who is who than the order does.
-        if self.keeps_order and not look.affinity and look.table.shape[1] <= detections.CLASSES:
-            rows = keep_order(tracks.existence, tracks.mean, tracks.covariance, origin, state.mean)
-            if len(rows):
-                mixtures, records = mixture.take(mixtures, rows), lifecycle.hand_over(records, rows)
-                tracks = self.report(mixtures, records)
+        if len(rows) and look.table.shape[1] <= detections.CLASSES:
+            mixtures, records = mixture.take(mixtures, rows), lifecycle.hand_over(records, rows)
+            tracks = self.report(mixtures, records)
         if len(tracks) > self.max_tracks:
             rows = self.likeliest(tracks.existence)
             mixtures, records = mixture.take(mixtures, rows), lifecycle.take(records, rows)
             tracks = tracks.take(rows)
         return State(mixtures, records, tracks.mean.copy()), tracks
 
-    def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Ints]:
-        (mixtures, records, _), k, table = state, self.k, look.table
-        least = records[1][lifecycle.LEAST_EXISTENCE]
-        evidence = self.weigh(mixtures, records[0][lifecycle.ID], least, dt_s, look)
-        predicted, undetected, unseen, pairs, _ = evidence
-        probability, missed, unclaimed = self.associate(evidence, len(table))
-        born, existence = lifecycle.weigh_births(table, unclaimed)
-        room = rows_needed(predicted, k, pairs, self.hypotheses[0], len(born))
-        out = np.empty(len(unseen) + len(born) + 1, np.int64), np.empty(room), np.empty((room, self.width))
-        births = born, existence, self.sigmas
-        mixtures, origin, detection, hit = update_tracks(
-            predicted,
-            k,
-            table,
-            pairs,
-            probability,
-            undetected,
-            missed / unseen,
-            least,
-            self.hypotheses,
-            births,
-            out,
-        )
-        records = lifecycle.carry_records(records, origin, detection, hit, table, look.first_id, look.time_s)
-        return (mixture.merge_banks(mixtures, k) if self.merges else mixtures), records, origin
+    def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Tracks, Ints]:
+        """Last come the rows of `keep_order`, if any."""
+        mixtures, (counts, values), _ = state
+        evidence = self.weigh(mixtures, counts[lifecycle.ID], values[lifecycle.LEAST_EXISTENCE], dt_s, look)
+        marginals = self.associate(evidence, len(look.table))
+        settings = self.k, self.hypotheses, self.sigmas, look.first_id, look.time_s
+        mixtures, records, _ = _renew(evidence[:4], marginals, state.records, look.table, settings)
+        mixtures = mixture.merge_banks(mixtures, self.k) if self.merges else mixtures
+        return mixtures, records, self.report(mixtures, records), _NO_ROWS
+
+
+@register_jitable(inline="always")  # Python runs it as it is
+def _renew(
+    evidence: tuple[Mixtures, Floats, Floats, Pairs],
+    marginals: Marginals,
+    records: Records,
+    table: Floats,
+    settings: _Settings,
+) -> tuple[Mixtures, Records, Ints]:
+    """The tracks after the scan, their records, and where each was before it."""
+    predicted, undetected, unseen, pairs = evidence
+    probability, missed, unclaimed = marginals
+    k, hypotheses, sigmas, first_id, time_s = settings
+    born, existence = lifecycle.weigh_births(table, unclaimed)
+    # The most rows that it can use.
+    room = min(len(undetected) + k * len(probability), len(unseen) * k * hypotheses[0]) + k * len(born) + 1
+    out = (
+        np.empty(len(unseen) + len(born) + 1, np.int64),
+        np.empty(room),
+        np.empty((room, predicted[2].shape[1])),
+    )
+    least, births = records[1][lifecycle.LEAST_EXISTENCE], (born, existence, sigmas)
+    mixtures, origin, detection, hit = update_tracks(
+        predicted, k, table, pairs, probability, undetected, missed / unseen, least, hypotheses, births, out
+    )
+    return mixtures, lifecycle.carry_records(records, origin, detection, hit, table, first_id, time_s), origin
+
+
+@kernel
+def _whole_scan(
+    predicted: Mixtures, chance: Floats, records: Records, before: Floats, table: Floats, settings: _Settings
+) -> tuple[Mixtures, Records, tuple[Floats, ...], Ints]:
+    """The default method's steps in one call. With a few tracks, calling each costs more than its sums."""
+    undetected, unseen = mixture.weigh_misses(predicted, chance)
+    pairs, ratio = gate(predicted, table, records[1][lifecycle.LEAST_EXISTENCE])
+    marginals = associate(pairs, ratio, unseen, len(table))
+    mixtures, kept, origin = _renew(
+        (predicted, undetected, unseen, pairs), marginals, records, table, settings
+    )
+    summary = mixture.summarise(mixtures, settings[0])
+    return mixtures, kept, summary, keep_order(summary[0], summary[1], summary[2], origin, before)
 
 
 class Pmb(BernoulliFilter):
@@ -89,7 +116,18 @@ class Pmb(BernoulliFilter):
     MeMBer", IEEE Trans. Aerospace and Electronic Systems, 2015.
     """
 
-    hypotheses, merges, keeps_order = (6, 0.02), False, True
+    hypotheses, merges = (6, 0.02), False
+
+    def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Tracks, Ints]:
+        if look.affinity:
+            return super()._update(state, dt_s, look)
+        mixtures, records, before = state
+        predicted, chance = self.look_for(mixtures, records[0][lifecycle.ID], dt_s, look)
+        settings = self.k, self.hypotheses, self.sigmas, look.first_id, look.time_s
+        mixtures, records, summary, rows = _whole_scan(
+            predicted, chance, records, before, look.table, settings
+        )
+        return mixtures, records, Tracks.of(records, *summary), rows
 
     def associate(self, evidence: Evidence, m: int) -> Marginals:
         return associate(evidence.pairs, evidence.ratio, evidence.unseen, m)
