@@ -1,7 +1,7 @@
 """Components that share a thread, and pass messages without any middleware."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from uav_core.component import Component, Schedule, Service, Topic, restarted
@@ -9,6 +9,7 @@ from uav_core.messages import Restart
 from uav_core.steward import attend
 
 Tap = Callable[[Topic[Any], Any], None]
+FIRST_TICK = 1 << 20  # the stage of a step that follows all of its messages
 
 
 class Machine:
@@ -28,16 +29,23 @@ class Machine:
         self._queue: deque[tuple[Topic[Any], Any]] = deque()
 
     def deliver[M](self, topic: Topic[M], message: M, now_ns: int) -> None:
-        if isinstance(message, Restart):
-            self.start([restarted(component, message.boot) for component in self.components])
-        self._queue.append((topic, message))
+        self._receive(topic, message)
         self._drain(now_ns)
 
     def tick(self, now_ns: int) -> None:
-        for component in self._schedule.due(now_ns):
+        deque(self.step((), now_ns), 0)
+
+    def step(self, messages: Iterable[tuple[Topic[Any], Any]], now_ns: int) -> Iterator[int]:
+        """Deliver the messages and then tick, pausing before each piece of work to give its stage."""
+        for stage, (topic, message) in enumerate(messages):
+            self._receive(topic, message)
+            yield from self._handling(stage, now_ns)
+        for stage, component in enumerate(self._schedule.due(now_ns), FIRST_TICK):
+            yield stage
             component.run_tick(now_ns)
-            self._collect(component)
-            self._drain(now_ns)
+            if component.outbox:
+                self._collect(component)
+                yield from self._handling(stage, now_ns)
 
     def call[M, R](self, service: Service[M, R], request: M, now_ns: int) -> R:
         server = next(component for component in self.components if service in component.services)
@@ -46,9 +54,18 @@ class Machine:
         self._drain(now_ns)
         return reply
 
+    def _receive[M](self, topic: Topic[M], message: M) -> None:
+        if isinstance(message, Restart):
+            self.start([restarted(component, message.boot) for component in self.components])
+        self._queue.append((topic, message))
+
     def _drain(self, now_ns: int) -> None:
+        deque(self._handling(0, now_ns), 0)
+
+    def _handling(self, stage: int, now_ns: int) -> Iterator[int]:
         queue, subscribers, handle = self._queue, self._subscribers, self._handle
         while queue:
+            yield stage
             topic, message = queue.popleft()
             for component in subscribers.get(topic, ()):
                 handle(component, topic, message, now_ns)

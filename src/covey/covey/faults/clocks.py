@@ -1,5 +1,6 @@
 """A simulated machine whose clock is wrong."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -18,11 +19,9 @@ class SkewedMachine(Machine):
         self.ahead_ns = 0
         self.tap = lambda topic, message: machine.tap(topic, _shifted(message, -self.ahead_ns))
 
-    def deliver[M](self, topic: Topic[M], message: M, now_ns: int) -> None:
-        super().deliver(topic, _shifted(message, self.ahead_ns), now_ns + self.ahead_ns)
-
-    def tick(self, now_ns: int) -> None:
-        super().tick(now_ns + self.ahead_ns)
+    def step(self, messages: Iterable[tuple[Topic[Any], Any]], now_ns: int) -> Iterator[int]:
+        shifted = [(topic, _shifted(message, self.ahead_ns)) for topic, message in messages]
+        return super().step(shifted, now_ns + self.ahead_ns)
 
     def call[M, R](self, service: Service[M, R], request: M, now_ns: int) -> R:
         return super().call(service, request, now_ns + self.ahead_ns)

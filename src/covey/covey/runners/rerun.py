@@ -119,7 +119,7 @@ def rerun_log(path: Path, overrides: Sequence[str]) -> Rerun:
 def _settings(metadata: dict[str, str], overrides: Sequence[str]) -> tuple[Scenario, Origin]:
     """Only what becomes a component's parameter: the mission and the world are in the log."""
     logged = json.loads(metadata["scenario"])
-    kept = {name: logged[name] for name in ("fleet", "objects", "tracking", "pointing", "radio")}
+    kept = {name: logged[name] for name in ("fleet", "objects", "tracking", "pointing", "plugins", "radio")}
     for each in overrides:
         if not each.startswith(PARAMETERS):
             raise InputError(f"--set {each}: no component reads it. Change {', '.join(PARAMETERS)}.")

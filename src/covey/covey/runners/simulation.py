@@ -57,6 +57,7 @@ class Simulation:
         self.history = History(plan)
         self.failure: str | None = None
         self._log = FlightLog(out / "flight.mcap", plan, runner) if out else None
+        self._namespaces = {each: namespace_of(each) for each in (*plan.world.aircraft, GROUND_ID)}
         self._end_ns = to_ns(plan.scenario.duration_s)
         self._scripted = not attendance or attendance.scripted
         self.operator = Operator(plan, launches=self._scripted)
@@ -118,7 +119,7 @@ class Simulation:
         """Take a message that a component published."""
         if topic.logged:
             self._record(machine, topic, message)
-            self.history.note(machine, topic, message, self.now_ns)
+            self.history.note(machine, topic, message, self.world.now_ns)
             self.world.accept(machine, topic, message)
             if self._gateway and machine == GROUND_ID:
                 self._gateway.hear(topic, message)
@@ -145,7 +146,7 @@ class Simulation:
         if topic is topics.LOGGING:
             self._unlogged = self._unlogged - {machine} if message.on else self._unlogged | {machine}
         if self._log and (machine not in self._unlogged or topic is topics.LOGGING):
-            self._log.write(namespace_of(machine), topic, message, self.now_ns)
+            self._log.write(self._namespaces[machine], topic, message, self.world.now_ns)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
