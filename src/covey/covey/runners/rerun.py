@@ -58,7 +58,7 @@ class Understudy(Machine):
             if isinstance(each, Steward):
                 each.publish = partial(self._as_measured, each.publish)  # type: ignore[method-assign]
 
-    def step(self, entries: list[Entry], now_ns: int) -> list[tuple[Topic[Any], Any]]:
+    def answer(self, entries: list[Entry], now_ns: int) -> list[tuple[Topic[Any], Any]]:
         self._said = []
         self._measured = {t.name: deque(e for e in entries if e.topic == t.name) for t in MEASURED}
         for entry in entries:
@@ -106,7 +106,7 @@ def rerun_log(path: Path, overrides: Sequence[str]) -> Rerun:
                 del machines[name]
                 continue
             logged = [each for each in entries if each.topic not in INPUTS and each.topic not in CALLS]
-            for was, now in zip_longest(logged, machine.step(entries, now_ns)):
+            for was, now in zip_longest(logged, machine.answer(entries, now_ns)):
                 if difference := _difference(was, now):
                     result.difference = (
                         f"The first difference is at {now_ns / 1e9:g} s, on /{name}/{difference}."
