@@ -10,8 +10,10 @@ from numpy.testing import assert_allclose
 from mot_tracker.association.beliefs import associate, propagate_beliefs
 from mot_tracker.association.exact import Choices, joint_marginals, solve_small_clusters
 from mot_tracker.fusion.assignment import best_listed
+from mot_tracker.gating import GATE, MAX_PAIRS, gate, owners
 from mot_tracker.grid import build_grid, find_in_box
 from mot_tracker.methods import cardinality
+from mot_tracker.scan import Scan
 
 
 def enumerated(ratio, unseen):
@@ -122,3 +124,20 @@ def test_cphd_counts_as_bayes_rule_does():
     counted, _, factor = cardinality.update(prior, total, missed_share * total, support)
     assert_allclose(counted, posterior / posterior.sum())
     assert_allclose(support * factor, from_objects / posterior.sum())
+
+
+def test_gating_finds_every_pair_that_matters_however_wide_and_light_its_components():
+    rng, n, m, k = np.random.default_rng(0), 200, 300, 3
+    rows, weight = np.zeros((n * k, 14)), 10 ** rng.uniform(-7, 0, n * k)
+    rows[:, :2], variance = rng.uniform(0, 2000, (n * k, 2)), 10 ** rng.uniform(0, 4, n * k)
+    rows[:, 4] = rows[:, 6] = variance
+    points, clutter = rng.uniform(0, 2000, (m, 2)), rng.uniform(1e-5, 1e-4, m)
+    table = Scan(0.0, points, np.eye(2), 0.9, clutter, 0.0).table(1.0)
+    pairs, ratio = gate((np.arange(0, n * k + 1, k), weight, rows), table, np.full(n, 1e-3))
+    distance2 = ((rows[:, None, :2] - points) ** 2).sum(axis=2) / (variance[:, None] + 1)
+    density = np.exp(-distance2 / 2) / (2 * np.pi * (variance[:, None] + 1)) * (distance2 < GATE)
+    expected = (weight[:, None] * density).reshape(n, k, m).sum(axis=1) * 0.9 / clutter
+    expected *= expected >= np.sort(expected)[:, -MAX_PAIRS, None]
+    found = np.zeros((n, m))
+    found[owners(pairs), pairs[1]] = ratio
+    assert len(ratio) > 100 and np.allclose(found, expected * (expected > 1e-4), atol=0)

@@ -1,5 +1,7 @@
 """Made-up tracks of a busy road, from aircraft with biased GPS, and two ways to fuse them."""
 
+from typing import Any
+
 import numpy as np
 
 from covey.speed.meters import Trial, Works, again
@@ -45,7 +47,7 @@ def stone_soup(source: Array, mean: Array) -> tuple[Array, Array]:
     model = LinearGaussian(4, (0, 1, 2, 3), P)
     # The measure takes one covariance, half that of a difference, so this is a gate of 24.
     associator = OneToOneAssociator(Mahalanobis(), association_threshold=48**0.5)
-    picture, group = [], np.empty(len(source), int)
+    picture, group = list[Any](), np.empty(len(source), int)
     for rank, sender in enumerate(np.unique(source)):
         rows = {GaussianState(mean[row], P, now): row for row in np.flatnonzero(source == sender)}
         places = {state: place for place, state in enumerate(picture)}

@@ -116,7 +116,7 @@ def measure(works: Works, warm_up: bool) -> dict[str, Any]:
             if len(samples) == MOST_REPEATS or sum(each["cpu_s"] for each in samples) > ENOUGH_S:
                 break
             work = next(works)
-    summaries = {"cpu_s": median, "wall_s": median, "peak_mb": max, "added_mb": max}
+    summaries: dict[str, Any] = {"cpu_s": median, "wall_s": median, "peak_mb": max, "added_mb": max}
     figures = {name: round(of([each[name] for each in samples]), 6) for name, of in summaries.items()}
     return figures | {"repeats": len(samples), "result": verdict}
 

@@ -31,6 +31,10 @@ def length_command(trial: Trial, *options: str) -> Works:
     return command(trial, "sim", "search", f"--seed={trial.seed}", "--out=run", *options, *settings)
 
 
+def as_nodes(trial: Trial) -> Works:
+    return length_command(trial._replace(size=30), "--ros")
+
+
 def area(trial: Trial) -> Works:
     side_m = 1000 * math.sqrt(trial.size)
     return _flights(trial, "search", LONG | {"duration_s": 40, "mission.size_m": [side_m, side_m]})
@@ -46,7 +50,7 @@ def fleet(trial: Trial) -> Works:
 
 
 def shipped(trial: Trial, scenario: str) -> Works:
-    return _flights(trial, scenario, {"duration_s": 60})
+    return _flights(trial, scenario, {"duration_s": 40})
 
 
 def experiment(trial: Trial) -> Works:

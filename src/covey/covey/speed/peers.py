@@ -130,7 +130,7 @@ def track_eval_scores(*sequences: Sequence[tuple[Frame, Frame]]) -> dict[str, An
             data |= {f"num_{side}_ids": len(names), f"num_{side}_dets": counts.sum()}
         return data
 
-    tables, scores = list(map(tabulate, sequences)), {}
+    tables, scores = list(map(tabulate, sequences)), dict[str, Any]()
     for metric in (CLEAR({"PRINT_CONFIG": False}), Identity({"PRINT_CONFIG": False}), HOTA()):
         scores |= metric.combine_sequences(dict(enumerate(map(metric.eval_sequence, tables))))
     return scores

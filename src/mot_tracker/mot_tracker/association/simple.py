@@ -17,7 +17,7 @@ def nearest_neighbours(pairs: Pairs, ratio: Floats, unseen: Floats, missed: Floa
     odds = ratio / unseen[track]
     choice = assign(*pairs, np.log1p(odds) * (ratio > missed[track]), m)
     probability = (choice[track] == np.arange(len(track))) * odds / (1.0 + odds)
-    return probability, 1.0 * (choice < 0), unclaimed(detection, probability, m)
+    return probability, np.where(choice < 0, 1.0, 0.0), unclaimed(detection, probability, m)
 
 
 def independent_marginals(pairs: Pairs, ratio: Floats, unseen: Floats, m: int) -> Marginals:

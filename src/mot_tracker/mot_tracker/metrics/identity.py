@@ -86,8 +86,9 @@ def score_identities(*sequences: Iterable[Comparison]) -> IdentityScore:
     detection, association = np.zeros((2, len(_HOTA_THRESHOLDS)))
     for level, threshold in enumerate(_HOTA_THRESHOLDS):
         hits = np.bincount(link[chosen][similarity[chosen] >= threshold], minlength=len(keys))
-        detection[level] = hits.sum() / max(size - hits.sum(), 1)
-        association[level] = (hits * hits / (lengths - hits)).sum() / max(hits.sum(), 1)
+        total = int(hits.sum())
+        detection[level] = total / max(size - total, 1)
+        association[level] = (hits * hits / (lengths - hits)).sum() / max(total, 1)
 
     matches, overlap, switches, fragmentations = _clear(frames, objects, tracks)
     mota = (2 * matches - len(tracks) - switches) / max(len(objects), 1)
@@ -126,8 +127,8 @@ def _clear(frames: list[Comparison], objects: Ints, tracks: Ints) -> tuple[int, 
         stays = before == tracks[j]
         chosen = best_listed(i, j, similarity + _FOR_STAYING * (stays & unbroken))
         known = chosen[before[chosen] >= 0]
-        switches += np.count_nonzero(~stays[known])
-        fragmentations += np.count_nonzero(~unbroken[known])
+        switches += int((~stays[known]).sum())
+        fragmentations += int((~unbroken[known]).sum())
         matches, overlap = matches + len(chosen), overlap + similarity[chosen].sum()
         follower[objects[i[chosen]]], matched_at[objects[i[chosen]]] = tracks[j[chosen]], time
-    return matches, overlap, int(switches), int(fragmentations)
+    return matches, overlap, switches, fragmentations
