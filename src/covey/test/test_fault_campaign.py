@@ -78,6 +78,7 @@ def test_the_judge_sees_a_crash():
     [
         pytest.param(1, id="a GPS jump broke the separation"),
         pytest.param(7, id="a GPS jump left a line unflown, and a restart raised a false alert"),
+        pytest.param(401, id="a hairpin onto a line was flown again and again"),
         pytest.param(66, id="work that a lone survivor could not fly went unmentioned"),
     ],
 )

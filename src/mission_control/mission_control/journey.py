@@ -15,6 +15,8 @@ from uav_guidance.paths import NoRouteError
 from uav_guidance.wayfinding import NO_CIRCLES, Wayfinder
 
 BESIDE_REACHES = 1.35  # room to pass an aircraft that hovers on the line
+# Guidance sees more poses, and may round a hairpin between two of ours. This much covers flight and noise.
+UNSEEN_S, UNSEEN_M = 0.3, 1.5
 STUCK_NS = to_ns(8.0)
 NO_PATH = np.empty((0, 2))
 
@@ -59,7 +61,7 @@ class Journey:
         here_m, speed_mps = complex(*pose.position_m[:2]), math.hypot(*pose.velocity_mps[:2])
         course, circles = self._course, around.in_the_way if self._wary else NO_CIRCLES
         if course:
-            place = course.advance(here_m, speed_mps)
+            place = course.advance(here_m, speed_mps, UNSEEN_M + UNSEEN_S * speed_mps)
             along_m = course.along_m * self._way_m[-1] / course.length_m
             # A stretch that a dodge has passed too far off is flown again.
             on_line = self.line_m and self.to_line_m == 0

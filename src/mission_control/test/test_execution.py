@@ -50,3 +50,9 @@ def test_the_orbit_of_a_find_starts_again_when_the_walker_turns_up_elsewhere(beg
     fly(*[(30, 0)] * 3, *[(30, 55)] * 18)
     assert work.standing.lap == 0
     assert fly(*[(30, 55)] * 3).end_m.tolist() == [0, 55] and work.standing.lap == 1
+
+
+def test_a_hairpin_onto_a_line_that_falls_between_two_poses_is_not_missed(begin):
+    work, fly = begin(Order(Kind.LINE, [np.array([[0.0, 0.0], [100.0, 0.0]])]))
+    fly(*[(east_m, 0.5) for east_m in (60, 40, 20, 8.5, 20, 40, 60)])  # the turn starts 8 m short
+    assert work.standing.head == pytest.approx(6000, abs=500)

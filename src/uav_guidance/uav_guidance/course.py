@@ -83,13 +83,14 @@ class Course:
         leg = np.abs(corners_m[:-1] + shares * legs_m - here_m).argmin()
         self.skip_to(float(self._rows[leg, ALONG] + shares[leg] * abs(legs_m[leg])))
 
-    def advance(self, here_m: complex, speed_mps: float) -> Place:
+    def advance(self, here_m: complex, speed_mps: float, slack_m: float = 0.0) -> Place:
+        """A leg is passed once the aircraft is within `slack_m` of being level with its end."""
         if self.closed and self.along_m > self.length_m:
             self.skip_to(self.along_m)
         near_m = self.lookahead_m * (ASTRAY_LOOKAHEADS if self._leg else 1.0)
         lead_m, smoothing_m = speed_mps * self._airframe.lag_s, max(SMOOTHING_S * speed_mps, 1.0)
         self._leg, self.along_m, point_m, *place = _locate(
-            self._rows, self._leg, here_m, near_m, lead_m, smoothing_m, self._acceleration
+            self._rows, self._leg, here_m, near_m, slack_m, lead_m, smoothing_m, self._acceleration
         )
         return Place(point_m, *place)
 
@@ -139,7 +140,14 @@ def _heading_at(rows: Array, leg: int, along: float) -> float:
 
 @kernel
 def _locate(
-    rows: Array, leg: int, here: complex, near: float, lead: float, smoothing: float, acceleration: float
+    rows: Array,
+    leg: int,
+    here: complex,
+    near: float,
+    slack: float,
+    lead: float,
+    smoothing: float,
+    acceleration: float,
 ) -> tuple[int, float, complex, float, float, float, float, float]:
     """The leg that the aircraft has reached, its distance along the course, and the fields of a Place."""
     while True:
@@ -147,7 +155,7 @@ def _locate(
         bearing = (rows[leg, HEADING] + rows[leg + 1, HEADING]) / 2
         forward = complex(math.cos(bearing), math.sin(bearing))
         seen = (here - start) * forward.conjugate()
-        passed = seen.real >= length or length < 0.1
+        passed = seen.real >= length - slack or length < 0.1
         if leg == len(rows) - 2 or not passed or abs(seen - length) > near:
             break
         leg += 1
