@@ -33,6 +33,8 @@ install-gazebo: setup
 	$(BIN)/python -P -m covey_sim.gazebo.installation
 
 test: lint
+	@# Tests start many processes, which would each compile the source where Python may not write bytecode.
+	$(BIN)/python -m compileall -q src sim
 	LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest \
 		--numprocesses=auto --maxprocesses=4 --dist=loadfile
 
