@@ -24,7 +24,7 @@ import numpy as np
 
 COVEY = (sys.executable, "-m", "covey")
 RESULTS = "results.jsonl"
-ENOUGH_S, MOST_REPEATS = 0.5, 25
+ENOUGH_S, MOST_REPEATS = 0.5, 100
 # A child's peak memory counts its parent's, so commands are started by a parent that has next to none.
 _LAUNCHER = """import os, sys
 _, status, used = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
@@ -125,7 +125,7 @@ def main(workload: str, seed: str, limit_s: str, *sizes: str) -> None:
     name, *arguments = workload.split()
     make = resolve_name(f"covey.speed.{name}")
     for size in map(int, sizes):
-        signal.setitimer(signal.ITIMER_PROF, float(limit_s))  # which ends the process
+        signal.alarm(int(limit_s))  # ends the process. A limit on CPU time would make its clock coarse.
         figures = measure(make(Trial(size, int(seed)), *arguments), warm_up=size == int(sizes[0]))
         with open(RESULTS, "a") as results:
             print(json.dumps({"size": size} | figures), file=results)

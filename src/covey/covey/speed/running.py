@@ -14,7 +14,7 @@ from covey.runners.supervisor import die_with_parent
 from covey.speed.cases import FACTOR, PEERS, Case
 from covey.speed.meters import RESULTS
 
-PEER_LIMIT_S = 10
+PEER_LIMIT_S = 30
 LEAST_MB = 1.0  # less is lost in the allocator's rounding
 _ROW = "{:<17}{:<11}{:>19}{:>9}{:>9}{:>7}{:>13}{:>7}  {}"
 HEADING = _ROW.format(
@@ -49,7 +49,7 @@ def run_case(case: Case, seed: int, only_small: bool, scratch: Path) -> dict[str
             small_mb, large_mb = (max(each["added_mb"], LEAST_MB) for each in runs)
             row["time_growth"] = round(runs[1]["cpu_s"] / runs[0]["cpu_s"], 2)
             row["memory_growth"] = round(large_mb / small_mb, 2)
-    if done.returncode == -signal.SIGPROF:
+    if done.returncode == -signal.SIGALRM:
         return row | {"note": f"stopped after {PEER_LIMIT_S} s"}
     if done.returncode:
         said = [line for line in done.stdout.splitlines() if not line.startswith("[cache]")]
