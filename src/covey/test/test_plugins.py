@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 import pytest
 
-from covey.runners.lockstep import Lockstep
+from covey.runners.lockstep import Lockstep, run_lockstep
+from covey.runners.rerun import rerun_log
 from covey.scenario.loading import load_plan
 from uav_core import topics
 from uav_core.errors import InputError
@@ -64,6 +65,13 @@ def test_a_pointing_policy_aims_the_gimbal():
     )
     assert len(np.unique(aims_m, axis=0)) > 10
     assert np.allclose((aims_m - unfound.corner_m) / unfound.cell_m % 1, 0.5)
+
+
+def test_a_log_is_rerun_with_the_plug_in_that_flew_it(tmp_path):
+    plan = load_plan("search", 0, [*SMALL, "plugins.pointing=mine:LikeliestGround", "duration_s=8"])
+    run_lockstep(plan, tmp_path)
+    assert rerun_log(tmp_path / "flight.mcap", []).difference == ""
+    assert rerun_log(tmp_path / "flight.mcap", ['plugins.pointing=""']).difference
 
 
 def test_ros_nodes_load_the_same_plug_in(covey, tmp_path):
