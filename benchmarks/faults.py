@@ -10,7 +10,7 @@ second flies one seed again and tells its story; with --out it also writes a run
 import argparse
 import json
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -32,6 +32,8 @@ def replay(seed: int, out: Path | None) -> Outcome:
         print(f"From {at_s:g} s, machine {machine}'s clock is {ahead_s:+.1f} s out.")
     outcome = trial.fly()
     print(*(trial.summary.alerts if trial.summary else ()), sep="\n")
+    for reason in outcome.past_limits:
+        print(f"Past the limits: {reason}.")
     print(*[f"FAILED {kind}: {text}" for kind, text in outcome.failures.items()] or ["Passed."], sep="\n")
     return outcome
 
@@ -50,15 +52,21 @@ def campaign(results: Path, seeds: range, workers: int) -> list[Outcome]:
 def show(outcomes: list[Outcome]) -> None:
     print("| Fleet | Missions | Faults | Tasks | Handed back | Confirmed | Failed | Closest | CPU s |")
     print("|---|---|---|---|---|---|---|---|---|")
-    for kind in sorted({each.kind for each in outcomes}):
-        runs = [each for each in outcomes if each.kind == kind]
+    groups = defaultdict[str, list[Outcome]](list)
+    for each in outcomes:
+        groups["past the limits" if each.past_limits else each.kind].append(each)
+    for kind, runs in sorted(groups.items(), key=lambda group: (group[0].startswith("past"), group[0])):
         rows = [(1, len(e.faults), e.tasks, e.handed_back, e.confirmed, bool(e.failures)) for e in runs]
         sums = " | ".join(str(sum(column)) for column in zip(*rows, strict=True))
         closest = min((each.closest for each in runs if each.closest), default=0.0)
         print(f"| {kind} | {sums} | {closest:.2f} | {sum(each.cpu_s for each in runs) / len(runs):.1f} |")
     print("\nInjected:", dict(Counter(fault for each in outcomes for fault in each.faults).most_common()))
-    for kind in sorted({kind for each in outcomes for kind in each.failures}):
-        print(f"{kind}: seeds", *(each.seed for each in outcomes if kind in each.failures))
+    for each in outcomes:
+        if each.failures:
+            print(
+                f"Seed {each.seed}: {', '.join(each.failures)};",
+                ", ".join(each.past_limits) or "within limits",
+            )
 
 
 def main() -> None:

@@ -79,8 +79,16 @@ def test_the_judge_sees_a_crash():
         pytest.param(1, id="a GPS jump broke the separation"),
         pytest.param(7, id="a GPS jump left a line unflown, and a restart raised a false alert"),
         pytest.param(401, id="a hairpin onto a line was flown again and again"),
+        pytest.param(456, id="a stale hold kept an aircraft on the ground"),
+        pytest.param(2155, id="a restart with no GPS was taken for a spent battery"),
         pytest.param(66, id="work that a lone survivor could not fly went unmentioned"),
     ],
 )
 def test_a_seed_that_once_failed(seed):
     assert Trial(seed).fly().failures == {}
+
+
+def test_a_fleet_that_has_forgotten_its_mission_comes_home_and_is_judged_to_have_lost_its_work():
+    outcome = untroubled(events=[{"at_s": 35, "do": "reboot", "aircraft": [0, 1, 2]}]).fly()
+    assert set(outcome.failures) == {"lost task", "lost find"}
+    assert "every machine has forgotten" in outcome.past_limits

@@ -77,7 +77,7 @@ class Execution:
             self._allowed_s = (
                 2 * (homeward_s(self._airframe, away_s * speed_mps, 0.0) + self._work_s) + PATIENCE_S
             )
-        self._allowed_s -= step_s * (not held and wait_s <= 0)
+        self._allowed_s -= step_s * (not held and not around.has_silent and wait_s <= 0)
         if self._allowed_s < 0:
             self.given_up = GivenUp.NO_WAY
         return manoeuvre

@@ -36,6 +36,7 @@ class Manoeuvre(NamedTuple):
 class Surroundings(NamedTuple):
     wayfinder: Wayfinder
     in_the_way: Array = NO_CIRCLES  # other aircraft, to go round if stuck
+    has_silent: bool = False  # one of them is only presumed to be there, and that will lapse
 
 
 class Journey:

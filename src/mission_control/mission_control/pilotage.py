@@ -12,7 +12,7 @@ from uav_core.equipment import Airframe
 from uav_core.messages import Mission, Neighbours, Obstacles, Pose, WayHome
 from uav_guidance.obstacles.quadtree import ObstacleMap
 from uav_guidance.paths import NoRouteError
-from uav_guidance.safety.rollout import HIGH, LOW, RADIUS, VX, VY, X, Y
+from uav_guidance.safety.rollout import HIGH, LOW, MOVES, RADIUS, VX, VY, X, Y
 from uav_guidance.safety.traffic import Traffic
 from uav_guidance.wayfinding import Wayfinder
 
@@ -42,7 +42,8 @@ class Pilotage:
         hazards = self._traffic.outlook(pose.position_m, now_ns).hazards
         level = (hazards[:, LOW] < pose.position_m[2]) & (pose.position_m[2] < hazards[:, HIGH])
         still = np.hypot(hazards[:, VX], hazards[:, VY]) < 0.3 * self._airframe.cruise_speed_mps
-        return Surroundings(self._wayfinder, hazards[level & still][:, (X, Y, RADIUS)])
+        has_silent = bool((hazards[level, MOVES] == 0).any())
+        return Surroundings(self._wayfinder, hazards[level & still][:, (X, Y, RADIUS)], has_silent)
 
     def home_m(self, pose: Pose) -> float:
         """The length of the way home."""

@@ -122,6 +122,7 @@ class Switchboard(Component[SwitchboardParams]):
         self._pose = pose
         if pose.airborne and self._mode == FlightMode.WAITING:
             self._mode, self._cause = FlightMode.HOLD, "restarted in flight"
+            self._busy_ns = now_ns
 
     @on(topics.NEIGHBOURS)
     def on_neighbours(self, neighbours: Neighbours, now_ns: int) -> None:

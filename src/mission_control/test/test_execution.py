@@ -16,10 +16,12 @@ from uav_guidance.wayfinding import Wayfinder
 def begin(make_mission, make_pose):
     """Gives the work on an order, and a function that flies it through places, one a second."""
 
-    def begin(order):
+    def begin(order, has_silent=False):
         board, times_s = Board(Airframe()), iter(range(1, 1000))
         board.start(mission := make_mission([order]))
-        around = Surroundings(Wayfinder(mission, Airframe(), 0, ObstacleMap().blocked()))
+        around = Surroundings(
+            Wayfinder(mission, Airframe(), 0, ObstacleMap().blocked()), has_silent=has_silent
+        )
         work = Execution(board, 0, False, Airframe())
 
         def fly(*places_m):
@@ -56,3 +58,10 @@ def test_a_hairpin_onto_a_line_that_falls_between_two_poses_is_not_missed(begin)
     work, fly = begin(Order(Kind.LINE, [np.array([[0.0, 0.0], [100.0, 0.0]])]))
     fly(*[(east_m, 0.5) for east_m in (60, 40, 20, 8.5, 20, 40, 60)])  # the turn starts 8 m short
     assert work.standing.head == pytest.approx(6000, abs=500)
+
+
+@pytest.mark.parametrize("has_silent", [False, True])
+def test_a_blocked_task_is_not_given_up_while_the_berth_of_a_silent_aircraft_may_yet_lapse(begin, has_silent):
+    work, fly = begin(Order(Kind.VISIT, [np.array([[100.0, 0.0]])]), has_silent)
+    fly(*[(0, 0)] * 120)
+    assert bool(work.given_up) != has_silent

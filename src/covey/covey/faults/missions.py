@@ -27,6 +27,7 @@ FAULTS = {
     "wrong clock": 0.7,
 }
 MOST_SKEW_S = 2.0  # that the go/no-go table lets through
+MOST_PLANE_JUMP_M = 20.0
 
 
 @dataclass
@@ -51,6 +52,22 @@ def draw(seed: int) -> Draw:
     drawn.settings["events"].sort(key=lambda event: event["at_s"])
     drawn.clocks.sort()
     return drawn
+
+
+def past_limits(drawn: Draw) -> list[str]:
+    """The faults that docs/faults.md puts outside the guarantee."""
+    reasons, off_m = set[str](), dict[int, float]()
+    for event in drawn.settings["events"]:
+        for aircraft in event["aircraft"]:
+            if event["do"] == "gps_jump":
+                off_m[aircraft] = math.hypot(*event["by_m"])
+                if drawn.kind == "fixed-wing" and off_m[aircraft] > MOST_PLANE_JUMP_M:
+                    reasons.add("a fixed-wing's GPS jumps over 20 m")
+            elif event["do"] == "reboot" and off_m.get(aircraft):
+                reasons.add("a restart during a GPS jump")
+    if any(abs(ahead_s) > MOST_SKEW_S for _, _, ahead_s in drawn.clocks):
+        reasons.add("a clock is over 2 s out")
+    return sorted(reasons)
 
 
 def _mission(rng: np.random.Generator, kind: str, count: int) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 import math
 import time
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,20 +13,22 @@ from typing import Any
 import numpy as np
 
 from covey.faults.clocks import SkewedMachine
-from covey.faults.missions import Draw, draw
+from covey.faults.missions import Draw, draw, past_limits
 from covey.results.scores import FIND_RADIUS_M, Summary
 from covey.runners.lockstep import Lockstep
 from covey.scenario.loading import load_plan
+from covey_sim.ingredients import STEP_S
 from uav_core import topics
 from uav_core.component import Topic, to_ns
 from uav_core.identity import GROUND_ID
 from uav_core.machine import Tap
-from uav_core.messages import Finds, Judgement, Ruling
+from uav_core.messages import Action, Finds, Judgement, OperatorCommand, Ruling
 from uav_guidance.airspace import Spacing
 
 GPS_M = 4.0  # by which an aircraft may misjudge its distance from home
 LAST_NEWS_NS = to_ns(40.0)  # after a run would have ended, for news to cross a poor radio
 RULING_PERIOD_NS = to_ns(3.0)
+FIRST_RESUME_S, RESUME_PERIOD_NS = 240.0, to_ns(30.0)  # after every fault has ended
 # An alert is false unless one of these faults was injected.
 CAUSES = {
     "gimbal is stuck": {"gimbal_stuck"},
@@ -48,6 +51,7 @@ class Outcome:
     tasks: int = 0
     confirmed: int = 0  # finds
     handed_back: int = 0  # tasks that no aircraft was left to fly, as the operator was told
+    past_limits: Sequence[str] = ()  # of the guarantee; the mission is judged all the same
 
 
 class Trial:
@@ -62,6 +66,7 @@ class Trial:
         self._held: dict[int, tuple[float, Finds]] = {}  # by machine: its last finds, and when
         for name, machine in self.run.machines.items():
             machine.tap = partial(self._hear, name, machine.tap)
+        self._resume_ns = to_ns(FIRST_RESUME_S) * ("hold" in self.drawn.faults)
         self._ruled: dict[int, Judgement] = {}  # by find, as the console stores them
         self.confirmed: set[int] = set()  # objects
         self.summary: Summary | None = None
@@ -78,8 +83,17 @@ class Trial:
         except Exception:
             return Outcome(*head, {"crash": traceback.format_exc()}, self._cpu_s())
         closest = summary.min_separation_m and round(summary.min_separation_m / summary.separation_limit_m, 3)
-        figures = summary.sim_s, closest, summary.tasks_total, len(self.confirmed), self._handed_back(summary)
-        return Outcome(*head, self._failures(summary), self._cpu_s(), *figures)
+        return Outcome(
+            *head,
+            self._failures(summary),
+            self._cpu_s(),
+            summary.sim_s,
+            closest,
+            summary.tasks_total,
+            len(self.confirmed),
+            self._handed_back(summary),
+            self._past_limits(),
+        )
 
     def step(self) -> None:
         simulation = self.run.simulation
@@ -89,6 +103,26 @@ class Trial:
         self.run.step()
         if simulation.now_ns % RULING_PERIOD_NS == 0 and self.history.finds:
             self._rule(self.history.finds)
+        if 0 < self._resume_ns <= simulation.now_ns:  # none of the scenario's may have been heard
+            self._resume_ns += RESUME_PERIOD_NS
+            resume = OperatorCommand(Action.RESUME, np.empty(0, int), 0.0)
+            self.run.machines[GROUND_ID].call(topics.SEND_COMMAND, resume, simulation.now_ns)
+
+    def _past_limits(self) -> list[str]:
+        status = self.history.status
+        has_mission = status and self._remembers(GROUND_ID, status.stamp_ns * 1e-9)
+        return past_limits(self.drawn) + ["every machine has forgotten"] * (not has_mission)
+
+    def _remembers(self, machine: int, time_s: float) -> bool:
+        """Whether it still has the memory that it had then."""
+        now_s = self.run.simulation.now_ns * 1e-9
+        return not any(
+            machine in each.aircraft
+            and each.at_s < now_s
+            and (each.do == "crash" or each.at_s > time_s - STEP_S)
+            for each in self.history.plan.scenario.events
+            if each.do in ("reboot", "crash")
+        )
 
     def _hear(self, machine: int, tap: Tap, topic: Topic[Any], message: Any) -> None:
         tap(topic, message)
@@ -100,20 +134,21 @@ class Trial:
 
     def lost_finds(self) -> list[int]:
         """Objects that the operator confirmed, or an aircraft still knows of, and that the ground lacks."""
-        wiped = [each for each in self.history.plan.scenario.events if each.do in ("reboot", "crash")]
         known = {
             thing
             for machine, (time_s, finds) in self._held.items()
-            if not any(
-                machine in each.aircraft and (each.do == "crash" or each.at_s > time_s - 1) for each in wiped
-            )
+            if self._remembers(machine, time_s)
             for row in range(len(finds.id))
             for thing in self._objects_near(finds, row)[:1]
         }
         return sorted((self.confirmed - self._shown(Ruling.CONFIRMED)) | (known - self._shown(*Ruling)))
 
+    def _ground_finds(self) -> Finds | None:
+        time_s, finds = self._held.get(GROUND_ID, (0.0, None))
+        return finds if self._remembers(GROUND_ID, time_s) else None
+
     def _shown(self, *rulings: Ruling) -> set[int]:
-        if (finds := self.history.finds) is None:
+        if (finds := self._ground_finds()) is None:
             return set()
         rows = np.flatnonzero(np.isin(finds.ruling, rulings)).tolist()
         return {thing for row in rows for thing in self._objects_near(finds, row)}

@@ -190,7 +190,7 @@ class Safety(Component[SafetyParams]):
 
     def _response(self, pose: Pose, outlook: Outlook, alarms: Alarm, now_ns: int) -> Response:
         """A return or a landing, once begun, lasts until the aircraft is down."""
-        mode = self._setpoint.mode if self._setpoint and Alarm.STALLED not in alarms else None
+        mode = self._setpoint.mode if self._setpoint and not self._stalled(now_ns) else None
         # On its own level it can work on, but nobody could end a hold.
         alone = Alarm.LINK_LOST in alarms and (self._traffic.shares_level or mode == FlightMode.HOLD)
         # In its own column it needs no radio.
