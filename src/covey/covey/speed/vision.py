@@ -18,16 +18,17 @@ FRAMES, PAN_PX = 10, 4
 
 
 def _frames(rng: np.random.Generator, kilopixels: int, count: int, walk_px: int) -> list[Array]:
-    """A camera pans over textured ground, with a pale orange spot in each 30,000 pixels."""
+    """A camera pans over textured ground, with a pale orange spot in each 30,000 pixels. Four may walk."""
     cv2.setNumThreads(1)
     height = round((800 * kilopixels) ** 0.5)
     shape, width = (height + PAN_PX * count, height * 5 // 4), height * 5 // 4
-    ground = cv2.GaussianBlur(rng.uniform(30, 130, shape).astype(np.uint8), (0, 0), 2)
+    fine, coarse = (rng.uniform(15, 60, np.floor_divide(shape, grain)).astype(np.uint8) for grain in (4, 24))
+    ground = cv2.resize(fine, shape[::-1]) + cv2.resize(coarse, shape[::-1])
     spots_px, frames = rng.integers(0, shape[::-1], (ground.size // 30_000, 2)), []
     for number in range(count):
         frame = cv2.cvtColor(ground, cv2.COLOR_GRAY2BGR)
-        for x, y in spots_px.tolist():
-            cv2.ellipse(frame, ((x + walk_px * number, y), (8, 14), 0), (150, 210, 255), -1)
+        for spot, (x, y) in enumerate(spots_px.tolist()):
+            cv2.ellipse(frame, ((x + walk_px * number * (spot < 4), y), (8, 14), 0), (150, 210, 255), -1)
         frames.append(frame[PAN_PX * (count - number) :][:height, :width].copy())
     return frames
 
