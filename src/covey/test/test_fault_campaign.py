@@ -81,6 +81,7 @@ def test_the_judge_sees_a_crash():
         pytest.param(401, id="a hairpin onto a line was flown again and again"),
         pytest.param(456, id="a stale hold kept an aircraft on the ground"),
         pytest.param(2155, id="a restart with no GPS was taken for a spent battery"),
+        pytest.param(2482, id="a landing with no GPS came down on a silent aircraft"),
         pytest.param(66, id="work that a lone survivor could not fly went unmentioned"),
     ],
 )

@@ -98,3 +98,19 @@ def test_an_aircraft_launches_only_at_its_home(safety, drive, make_pose, make_ne
     heard = topics.NEIGHBOURS, make_neighbours(0, {2: (200, 0, 65)})
     outputs = drive(safety, 0, heard, (topics.POSE, make_pose(0, (-20, north_m, 0), airborne=False)), climb)
     assert (topics.COMMAND in outputs) == launches
+
+
+@pytest.mark.parametrize(("is_heard", "lands_s"), [(True, 10), (False, 60)])
+def test_with_no_gps_it_waits_longer_to_land_through_the_level_of_one_that_is_silent(
+    drive, make_mission, make_pose, make_neighbours, level_ground, is_heard, lands_s
+):
+    levels_m = np.array([65.0, 50.0])
+    safety, mission = Safety(SafetyParams()), make_mission(levels_m=levels_m, return_levels_m=levels_m)
+    drive(safety, 0, (topics.MISSION, mission), (topics.TERRAIN, level_ground))
+
+    def lands(time_s):
+        below = topics.NEIGHBOURS, make_neighbours(time_s * is_heard, {2: (100, 0, 50)})
+        lost = topics.POSE, replace(make_pose(time_s, (0, 0, 65)), drift_m=1.0)
+        return drive(safety, time_s, below, lost, setpoint(time_s, height_m=65))[topics.COMMAND].may_land
+
+    assert next(filter(lands, range(99))) == pytest.approx(lands_s, abs=1)

@@ -119,3 +119,14 @@ def test_a_multirotor_reckons_through_a_jump_of_its_fix_until_that_comes_back(
     assert poses[24].position_m[1] == pytest.approx(24 + jump_m * is_followed, abs=0.01)
     assert poses[24].drift_m == pytest.approx(0 if is_followed else 2)
     assert (poses[25].position_m[1], poses[25].drift_m) == pytest.approx((25, 0), abs=0.01)
+
+
+@pytest.mark.parametrize(("meanwhile_deg", "is_believed"), [(math.nan, True), (0.0002, False)])
+def test_a_fix_22_m_off_is_believed_after_a_minutes_outage_but_not_for_having_lasted(
+    drive, meanwhile_deg, is_believed
+):
+    estimator = PoseEstimator(PoseParams())
+    for time_s, latitude_deg in enumerate([0.0, *[meanwhile_deg] * 60, 0.0002]):
+        told = replace(telemetry(latitude_deg), stamp_ns=time_s * 10**9)
+        pose = drive(estimator, time_s, (topics.TELEMETRY, told))[topics.POSE]
+    assert (pose.drift_m == 0) == is_believed

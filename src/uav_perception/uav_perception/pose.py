@@ -20,6 +20,7 @@ from uav_geo.geodesy import LocalFrame
 DRIFT_MPS = 0.5  # the largest error in inertial velocity that is allowed for
 # A fix has jumped if it is further from the reckoning than this, five sigmas of noise and a stamp's error.
 JUMP_M, STAMP_ERROR_S = 1.5, 0.2
+MOST_FORGIVEN_M = 5.0  # or a wrong fix that lasts would in time pass for drift
 MOST_RECKONED_S = 1.0  # across a longer gap in telemetry, two velocities do not say where it went
 
 
@@ -38,6 +39,7 @@ class PoseEstimator(Component[PoseParams]):
         super().__init__(params)
         self._frame = LocalFrame(params.origin.latitude_deg, params.origin.longitude_deg)
         self._last: Pose | None = None
+        self._forgiven_m = 0.0  # of a fix's distance from the reckoning, as drift
         self._jump_m = math.inf if params.airframe.fixed_wing else JUMP_M + 5 * params.navigation.gps_noise_m
 
     @on(topics.TELEMETRY)
@@ -55,11 +57,14 @@ class PoseEstimator(Component[PoseParams]):
             )
             x, y = x + vx * step_s / 2, y + vy * step_s / 2
             off_m = (
-                math.hypot(east_m - x, north_m - y) - last.drift_m - STAMP_ERROR_S * math.hypot(vx, vy) / 2
+                math.hypot(east_m - x, north_m - y)
+                - self._forgiven_m
+                - STAMP_ERROR_S * math.hypot(vx, vy) / 2
             )
             has_jumped = off_m > self._jump_m and telemetry.airborne and step_s <= MOST_RECKONED_S
             if has_jumped or not math.isfinite(east_m + north_m):
                 east_m, north_m, drift_m = x, y, last.drift_m + DRIFT_MPS * step_s
+            self._forgiven_m = min(drift_m, max(self._forgiven_m, MOST_FORGIVEN_M)) if has_jumped else drift_m
         motion = sum(telemetry.velocity_mps.tolist() + telemetry.wind_mps.tolist())
         if not math.isfinite(
             east_m + north_m + up_m + motion + roll_rad + tilt_rad + azimuth_rad + telemetry.zoom

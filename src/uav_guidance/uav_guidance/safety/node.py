@@ -41,6 +41,7 @@ MAX_AGE_NS = to_ns(1.0)  # of a pose, or nothing is sent; of a set-point, or the
 OBSTACLES_MAX_AGE_NS = to_ns(3.0)
 PLANNER_START_S = 10.0  # for its first set-point, after a restart in flight
 NO_GPS_PATIENCE_S = 10.0
+UNHEARD_PATIENCE_S = 60.0  # with no GPS, while it would land through the level of one that may not hear it
 LANDING_PATIENCE_S = 15.0  # for the air below to clear; then it lands at home
 RETURN_BATTERY, LAND_BATTERY = 0.08, 0.02  # the first is what must be left on landing at home
 TERRAIN_AHEAD_S = (0.0, 2.0, 4.0, 8.0)
@@ -217,11 +218,11 @@ class Safety(Component[SafetyParams]):
                 else Response.NONE
             )
         begun = self._status.response
-        if (
-            begun == Response.LAND
-            or lasted_s.get("gps", 0) > NO_GPS_PATIENCE_S
-            or pose.battery < LAND_BATTERY
-        ):
+        lost_s = lasted_s.get("gps", 0)
+        gives_up = lost_s > UNHEARD_PATIENCE_S or (
+            lost_s > NO_GPS_PATIENCE_S and self._traffic.hears_below(now_ns)
+        )
+        if begun == Response.LAND or gives_up or pose.battery < LAND_BATTERY:
             return Response.LAND
         if begun == Response.RETURN or lasted_s.get("wait", 0) > PATIENCE_S:
             return Response.RETURN

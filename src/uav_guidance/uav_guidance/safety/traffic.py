@@ -74,6 +74,13 @@ class Traffic:
         count = len(self._mission.aircraft)
         return 2 * (outlook.heard + 1) <= count if self.shares_level else count > 1 and not outlook.heard
 
+    def hears_below(self, now_ns: int) -> bool:
+        """Whether every aircraft of a lower level is heard, or was last heard to be down."""
+        mission, heard = self._mission, self.neighbours
+        known = (heard.mode == _LANDED) | (now_ns - heard.stamp_ns < HEARD_S * 1e9)
+        below = mission.aircraft[mission.levels_m < mission.levels_m[self._row]]
+        return bool(np.isin(below, heard.aircraft[known]).all())
+
     def clear_below(self, pose: Pose, now_ns: int) -> bool:
         """Whether every lower aircraft is down, or is landing clear of us and so will not move again."""
         mission, heard, row = self._mission, self.neighbours, self._row
