@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mission_control.allocation import schedule
+from mission_control.allocation.auction import first_round
 from mission_control.allocation.bidders import Fleet
 from mission_control.allocation.costs import Costs
 from mission_control.board import Board
@@ -40,8 +40,7 @@ def plan_sorties(mission: Mission, airframe: Airframe, notes: list[str]) -> list
     flown_m = defaultdict[int, float](float)  # by each order's first task
     while len(rows):
         problem = costs.problem(board, rows, bidders, mission.start_ns, afresh=True)
-        routes = schedule.lay_out(problem, [[] for _ in bidders.id])
-        schedule.improve(problem, routes, 400, 2.0)
+        routes = first_round(problem)
         if not routes.size.any():
             break
         for member in np.flatnonzero(routes.size).tolist():

@@ -3,7 +3,7 @@ from itertools import pairwise, permutations
 import numpy as np
 import pytest
 
-from mission_control.allocation import schedule
+from mission_control.allocation.auction import first_round
 from mission_control.allocation.bidders import Fleet
 from mission_control.allocation.claims import HOLDER, Claims
 from mission_control.allocation.costs import Costs
@@ -11,6 +11,7 @@ from mission_control.board import WHOLE, Board, Standing
 from mission_control.orders import Kind, Order, orders_of
 from mission_control.tasks import numbered
 from uav_core.equipment import Airframe
+from uav_core.errors import MessageError
 from uav_core.messages import Bids
 
 
@@ -27,8 +28,7 @@ def opened(mission):
 def solved(mission):
     board, bidders = opened(mission)
     problem = Costs(mission, Airframe()).problem(board, np.arange(len(board.id)), bidders, 0, afresh=True)
-    routes = schedule.lay_out(problem, [[], []])
-    schedule.improve(problem, routes, 400, 2.0)
+    routes = first_round(problem)
     return problem, [[node // 2 for node in routes.nodes(aircraft)] for aircraft in (0, 1)]
 
 
@@ -59,6 +59,12 @@ def test_an_urgent_task_goes_first_though_it_is_furthest(make_mission, urgency):
 def test_a_task_goes_only_to_an_aircraft_with_what_it_needs(make_mission):
     orders = [visit(east_m, 0, needs=0b11) for east_m in (-200, 200)]
     assert solved(make_mission(orders, capabilities=np.array([0b01, 0b111])))[1][0] == []
+
+
+@pytest.mark.parametrize(("holder", "backwards"), [(258, 0), (-1, 0), (1, 2)])
+def test_a_bid_for_no_aircraft_or_in_no_direction_is_refused(holder, backwards):
+    with pytest.raises(MessageError, match="aircraft 2's bids"):
+        Claims().hear(Bids(2, 0, 7, True, *np.array([[0], [0], [holder], [1], [30], [backwards]])))
 
 
 def test_the_same_bids_in_any_order_give_the_same_holders(make_mission):

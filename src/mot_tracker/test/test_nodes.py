@@ -80,10 +80,13 @@ def test_a_repeated_scan_changes_nothing_and_an_unusable_one_is_refused(make_tra
     watch(tracker, 1, 1.1, seen_m=[3, 4])
     assert drive(tracker, 2, scan(1, seen_m=[3, 4])) == {}
     singular = replace(scan(2, seen_m=[3, 4])[1], covariance_m2=np.zeros((1, 2, 2)))
-    for bad in ((topics.SCAN, singular), scan(2, seen_m=[math.nan, 4]), scan(-9, seen_m=[3, 4])):
+    short = replace(scan(2, seen_m=[3, 4])[1], points_m=np.ones((2, 2)))
+    nowhere = replace(scan(2)[1], camera_m=np.full(3, math.nan))
+    unsound = [(topics.SCAN, each) for each in (singular, short, nowhere)]
+    for bad in (*unsound, scan(2, seen_m=[math.nan, 4]), scan(-9, seen_m=[3, 4])):
         with pytest.raises(MessageError):
             drive(tracker, 2, bad)
-    assert tracker.dropped_scans == 3
+    assert tracker.dropped_scans == 5
     assert watch(tracker, 2, 2.1, seen_m=[3, 4]).hits.tolist() == [2]
 
 

@@ -15,6 +15,7 @@ from formation_control import planning
 from formation_control.conditions import Conditions
 from formation_control.settings import Formation
 from mission_control.allocation import schedule
+from mission_control.allocation.auction import first_round
 from mission_control.allocation.bidders import Fleet
 from mission_control.allocation.costs import Costs
 from mission_control.board import Board
@@ -96,9 +97,7 @@ def allocate(trial: Trial) -> Works:
     def run() -> schedule.Routes:
         (board := Board(airframe)).start(mission)
         bidders, rows = Fleet(mission, airframe).at_launch(), np.arange(trial.size)
-        problem = Costs(mission, airframe).problem(board, rows, bidders, 0, afresh=True)
-        schedule.improve(problem, routes := schedule.lay_out(problem, [[] for _ in bidders.id]), 400, 2.0)
-        return routes
+        return first_round(Costs(mission, airframe).problem(board, rows, bidders, 0, afresh=True))
 
     return again(run, lambda routes: f"done at {routes.finish_s[range(10), routes.size].max():.0f} s")
 

@@ -44,13 +44,17 @@ WORTHWHILE = 0.015, 2.0  # of the cost, and seconds: a smaller gain is not worth
 GROUP_AIRCRAFT, GROUP_TASKS = 20, 250
 
 
-@lru_cache(1)
-def _opening(pickled: bytes) -> schedule.Routes:
-    """In a simulated fleet every aircraft asks this same question, so the last answer is kept."""
-    problem = pickle.loads(pickled)
+def first_round(problem: schedule.Problem) -> schedule.Routes:
+    """Routes for a fleet that holds nothing yet."""
     routes = schedule.lay_out(problem, [[] for _ in problem.free_s])
     schedule.improve(problem, routes, 400, 2.0)
     return routes
+
+
+@lru_cache(1)
+def _opening(pickled: bytes) -> schedule.Routes:
+    """In a simulated fleet every aircraft asks this same question, so the last answer is kept."""
+    return first_round(pickle.loads(pickled))
 
 
 class Auction:

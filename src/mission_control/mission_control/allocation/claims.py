@@ -12,6 +12,7 @@ from mission_control.allocation.bidders import Bidders
 from mission_control.board import Board
 from uav_core.columns import Array
 from uav_core.errors import MessageError
+from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_core.kernels import inlined, typed
 from uav_core.messages import Bids, Mission
 
@@ -35,6 +36,9 @@ class Claims:
         columns = bids.task, bids.lap, bids.holder, bids.level, bids.cost_s, bids.backwards
         if len({len(column) for column in columns}) > 1:
             raise MessageError(f"aircraft {bids.sender}'s bids have columns of different lengths")
+        holders, ways = bids.holder.tolist(), set(bids.backwards.tolist())
+        if not (ways <= {0, 1} and 0 < min(holders, default=1) <= max(holders, default=1) <= MAX_AIRCRAFT_ID):
+            raise MessageError(f"aircraft {bids.sender}'s bids each need a holder, and a direction of 0 or 1")
         if bids.sender not in self._newest or bids.boot >= self._newest[bids.sender][0].boot:
             self._newest[bids.sender] = bids, np.array([*columns, [bids.sender] * len(bids.task)], int).T
             self._table = None

@@ -1,5 +1,6 @@
 """The local tracker. It uses only this aircraft's scans and looks, so that nothing is counted twice."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -83,6 +84,8 @@ class LocalTracker(Component[TrackerParams]):
         time_s, looks, sight = scan.stamp_ns * 1e-9, self._looks, self._sight
         if looks is None or sight is None:
             return
+        if not _is_sound(scan):
+            raise self._dropped("a scan needs a finite view, and a covariance for each point")
         view = scan.camera_m, scan.r_map_camera
         at_points, births = np.empty(0), np.empty(0)
         if len(scan.points_m) and np.isfinite(scan.points_m).all():  # else the tracker refuses it
@@ -110,8 +113,7 @@ class LocalTracker(Component[TrackerParams]):
         try:
             tracks = self._tracker.update(look)
         except ValueError as error:
-            self.dropped_scans += 1
-            raise MessageError(f"{error} ({self.dropped_scans} scans dropped so far)") from error
+            raise self._dropped(str(error)) from error
         if self._tracker.repeated_scans > repeats:
             return
         self._newest_ns = max(self._newest_ns, scan.stamp_ns)
@@ -127,6 +129,10 @@ class LocalTracker(Component[TrackerParams]):
 
     def tick(self, now_ns: int) -> None:
         self._share_coverage()
+
+    def _dropped(self, why: str) -> MessageError:
+        self.dropped_scans += 1
+        return MessageError(f"{why} ({self.dropped_scans} scans dropped so far)")
 
     def _start_map(self) -> None:
         if self._mission and self._sight:
@@ -166,6 +172,13 @@ class LocalTracker(Component[TrackerParams]):
             self._fixes.covariance,
         )
         self.publish(topics.LOCAL_TRACKS, message)
+
+
+def _is_sound(scan: Scan) -> bool:
+    """In what the tracker itself does not check."""
+    view = sum(scan.camera_m.tolist() + scan.r_map_camera.ravel().tolist()) + scan.zoom
+    rows_agree = len(scan.covariance_m2) == len(scan.points_m) and min(scan.faint.tolist(), default=0) >= 0
+    return rows_agree and math.isfinite(view) and scan.zoom > 0
 
 
 def _weight_of_a_miss(sight: Sight, fixes: Fixes, scan: Scan, mean_m: Array, covariance_m2: Array) -> Array:
