@@ -10,10 +10,12 @@ import pytest
 from covey.console import views
 from covey.console.playback import Playback
 from covey.results.debrief import write_debrief
+from covey.results.features import find_features
 from covey.results.handover import write_handover
 from covey.results.outcome import read_outcome
 from covey.runners.lockstep import run_lockstep
 from covey.scenario.loading import load_plan
+from uav_core.messages import Alert, Flows
 from uav_geo.geodesy import LocalFrame
 
 FRAME = LocalFrame(52.0, 5.0)
@@ -77,3 +79,45 @@ def test_a_real_flights_debrief_does_not_call_it_simulated(run, tmp_path):
     write_debrief(replace(read_outcome(run / "flight.mcap"), is_real=True), FRAME, [], tmp_path / "real.html")
     assert "simulated" in (run / "export/debrief.html").read_text()
     assert "simulated" not in (tmp_path / "real.html").read_text()
+
+
+def surveyed(run, section_m, flows):
+    outcome = read_outcome(run / "flight.mcap")
+    mission = replace(outcome.mission, place_section_m=np.full(3, section_m))
+    return replace(outcome, mission=mission, flows=flows)
+
+
+def test_a_surveys_debrief_gives_each_section_and_leaves_the_unobserved_empty(run, open_page, tmp_path):
+    nothing = [np.nan, np.nan]
+    flows = Flows(
+        0,
+        np.array([41.6, 0.2]),
+        np.array([[7.0, 0.0], nothing]),
+        np.array([[20.0, np.nan], nothing]),
+        np.array([[0.5, 0.0], nothing]),
+    )
+    write_debrief(surveyed(run, 200.0, flows), FRAME, [], tmp_path / "a.html")
+    page = open_page(tmp_path / "a.html")
+    assert [row.locator("td").all_inner_texts() for row in page.locator("#traffic tr").all()[1:]] == [
+        ["1", "lane", "0–200", "42", "72", "1,800", "7", "", "0", "0"],
+        ["2", "lane", "200–400", *[""] * 7],
+    ]
+    assert page.locator(".road").count() == 2 and page.locator(".unobserved").count() == 1
+    text, crossings = page.inner_text("body"), len(table(run / "events.csv"))
+    assert "1 was not observed" in text and f"gate {crossings}." in text
+    assert "Finds" not in text and "searched" not in text
+
+
+@pytest.mark.parametrize("area_order", [-1, 0], ids=["alone", "beside a search"])
+def test_a_long_surveys_debrief_prints_on_one_page(run, open_page, tmp_path, area_order):
+    outcome = surveyed(run, 5.0, None)
+    mission, alerts = replace(outcome.mission, area_order=area_order), [Alert(0, "A long alert. " * 14)] * 50
+    finds = find_features(outcome.finds, outcome.verdicts) * 30
+    write_debrief(replace(outcome, mission=mission, alerts=alerts), FRAME, finds, tmp_path / "a.html")
+    page = open_page(tmp_path / "a.html")
+    text = page.inner_text("body")
+    assert "80 were not observed" in text and "more, in traffic.csv" in text
+    assert ("Finds" in text) == (area_order == 0)
+    assert page.locator("svg").bounding_box()["height"] > 100
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
