@@ -99,7 +99,7 @@ def test_a_surveys_debrief_gives_each_section_and_leaves_the_unobserved_empty(ru
     write_debrief(surveyed(run, 200.0, flows), FRAME, [], tmp_path / "a.html")
     page = open_page(tmp_path / "a.html")
     assert [row.locator("td").all_inner_texts() for row in page.locator("#traffic tr").all()[1:]] == [
-        ["1", "lane", "0–200", "42", "72", "1,800", "7", "", "0", "0"],
+        ["1", "lane", "0–200", "41.6", "72", "1,800", "7", "", "0", "0"],
         ["2", "lane", "200–400", *[""] * 7],
     ]
     assert page.locator(".road").count() == 2 and page.locator(".unobserved").count() == 1

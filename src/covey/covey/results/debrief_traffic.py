@@ -36,7 +36,7 @@ def traffic_part(outcome: Outcome, most_rows: int) -> Part:
         road, from_m, to_m, observed_s, vehicles = along[:5]
         if from_m == 0:  # names may repeat
             centreline = next(centrelines)
-        figures = f"{observed_s:.0f}" * (vehicles is not None), *_way(*along[4:]), *_way(*against[4:])
+        figures = f"{observed_s:.1f}" * (vehicles is not None), *_way(*along[4:]), *_way(*against[4:])
         cells.append((str(number), road, f"{from_m:,}–{to_m:,}", *figures))
         unobserved += vehicles is None
         stretch = substring(centreline, from_m, to_m)
@@ -67,6 +67,6 @@ def _crossings(outcome: Outcome, lines: list[Place]) -> Iterator[str]:
     events = event_rows(outcome.mission, outcome.zone_events)
     seen = Counter(place for _, place, _, happening in events if happening.startswith("crossed"))
     if names := list(dict.fromkeys(line.name for line in lines)):
-        counts = ", ".join(f"{escape(name)} {seen[name]}" for name in names[:MOST_LINES])
+        counts = ", ".join(f"{escape(name)} {seen[name] or 'none'}" for name in names[:MOST_LINES])
         more = f", and {len(names) - MOST_LINES} more lines in events.csv" * (len(names) > MOST_LINES)
         yield f"<p>Crossings seen, which are not all that there were: {counts}{more}.</p>"
