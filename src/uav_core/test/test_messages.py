@@ -2,6 +2,7 @@ from dataclasses import is_dataclass
 from enum import IntEnum
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from rosbags.typesys import get_types_from_msg
 
 import uav_core
 from uav_core import messages
-from uav_core.columns import Layout, field_types, flatten, unflatten
+from uav_core.columns import Layout, field_types, flatten, row_fields, unflatten
 
 MSG_FILES = {path.stem: path for path in (Path(uav_core.__file__).parent / "msg").glob("*.msg")}
 TYPES = [each for name in messages.__all__ if is_dataclass(each := getattr(messages, name))]
@@ -72,3 +73,14 @@ def test_a_column_with_half_a_row_is_refused():
 
 def test_packets_come_apart_as_they_were_joined():
     assert messages.Packets.of([b"ab", b"", b"cde"]).split() == [b"ab", b"", b"cde"]
+
+
+@pytest.mark.parametrize("message_type", [messages.Tracks, messages.Neighbours, messages.Copies])
+def test_a_table_with_a_short_column_is_dropped_before_any_kernel_reads_it(message_type):
+    pytest.importorskip("rclpy", reason="ROS 2 is not installed")
+    from uav_core.ros.ports import from_ros
+
+    node, flat, first = Mock(), flatten(example(message_type)), next(iter(row_fields(message_type)))
+    assert from_ros(node, message_type, SimpleNamespace(**flat)) is not None
+    assert from_ros(node, message_type, SimpleNamespace(**flat | {first: flat[first][1:]})) is None
+    assert "like the first column" in node.get_logger().warning.call_args.args[0]

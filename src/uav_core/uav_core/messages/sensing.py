@@ -1,6 +1,8 @@
 """Messages from pixels to the fleet's belief: tracks, coverage and finds."""
 
 from dataclasses import field
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -144,15 +146,14 @@ class Finds:
     looks: Integers  # further orbits asked for
 
 
-_ROW_SHAPES = {
-    kind: [(name, layout.shape[1:]) for name, layout in row_fields(kind).items()]
-    for kind in (Tracks, Sightings)
-}
+@cache
+def _row_shapes(kind: type) -> list[tuple[str, tuple[int, ...]]]:
+    return [(name, layout.shape[1:]) for name, layout in row_fields(kind).items()]
 
 
-def check_columns(table: Tracks | Sightings) -> None:
+def check_columns(table: Any) -> None:
     """Refuse a table whose columns differ in length: kernels do not check bounds."""
-    shapes = _ROW_SHAPES[type(table)]
+    shapes = _row_shapes(table.__class__)
     rows = len(getattr(table, shapes[0][0]))
     if rows > MAX_ROWS:
         raise MessageError(f"table has {rows} rows; the limit is {MAX_ROWS}")

@@ -14,9 +14,12 @@ import uav_interfaces.msg
 import uav_interfaces.srv
 from uav_core.columns import flatten, row_fields, unflatten
 from uav_core.component import Service, Topic
+from uav_core.messages import Copies, Neighbours, Tracks
+from uav_core.messages.sensing import check_columns
 
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _STREAMED = QoSProfile(depth=100)  # the link may report on every peer at once
+_READ_BY_KERNELS = (Tracks, Neighbours, Copies)
 _TYPECODES = {"float64": "d", "float32": "f", "int64": "q", "uint8": "B"}
 
 
@@ -71,10 +74,13 @@ def subscription[M](node: Node, topic: Topic[M], handle: Callable[[M], None], na
 def from_ros[M](node: Node, message_type: type[M], ros_message: Any) -> M | None:
     """None, with a warning, for a message whose arrays or constants do not fit."""
     try:
-        return unflatten(message_type, ros_message)
+        message = unflatten(message_type, ros_message)
+        if message_type in _READ_BY_KERNELS:
+            check_columns(message)
     except ValueError as error:
         warn_of_drop(node, message_type, error)
         return None
+    return message
 
 
 def warn_of_drop(node: Node, message_type: type, error: ValueError) -> None:
