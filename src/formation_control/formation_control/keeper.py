@@ -46,10 +46,8 @@ class Keeper(Component[KeeperParams]):
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
-        if (
-            mission.follow,
-            mission.follow_dwell_s,
-        ) != self._follow:  # a new bank would forget its last switch
+        # A new bank would forget its last switch.
+        if (mission.follow, mission.follow_dwell_s) != self._follow:
             follow, self._follow = read(Follow, mission.follow), (mission.follow, mission.follow_dwell_s)
             bank = Bank(follow_gains(follow), follow.mixing != "switch", mission.follow_dwell_s)
             self._banks[Controller.FOLLOW] = bank

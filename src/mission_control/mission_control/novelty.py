@@ -19,9 +19,8 @@ class Novelty:
     def __init__(self, expected_objects: float, area_m2: float, lifetime_s: float) -> None:
         self._expected_objects, self._area_m2 = expected_objects, area_m2
         self._arrivals_per_ns = expected_objects / lifetime_s * 1e-9
-        self._maps: deque[tuple[Unfound, float, float]] = deque(
-            maxlen=MAPS_KEPT
-        )  # its total, the never found
+        # Each with its total, and how many of those have never been found.
+        self._maps: deque[tuple[Unfound, float, float]] = deque(maxlen=MAPS_KEPT)
 
     def note_map(self, search_map: Unfound) -> None:
         never_found = total = max(float(search_map.values.sum()), 1e-9)

@@ -54,9 +54,8 @@ class RoadMap:
             ]
         table = np.vstack(rows)
         self.points_m, self.section = table[:, :2], table[:, 6].astype(int)
-        self.course_rad, self.curvature, self.half_width_m, self.share = table[
-            :, 2:6
-        ].T  # the last, of its section
+        self.course_rad, self.curvature, self.half_width_m = table[:, 2:5].T
+        self.share = table[:, 5]  # of its section
         self.survey = zlib.crc32(table.round(1).tobytes() + mission.id.to_bytes(8, "little", signed=True))
         self._tree = KDTree(self.points_m)
 

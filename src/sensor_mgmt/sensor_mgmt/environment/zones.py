@@ -30,9 +30,8 @@ class Zones(Layer):
         super().__init__(objects, identity)
         self._mission: Mission | None = None
         self._places: list[tuple[int, str, Any, Any]] = []  # number, name, edge, and area or None
-        self._clear: dict[
-            tuple[str, int], tuple[int, Any, bool]
-        ] = {}  # by place and track: when, where, inside
+        # By place and track: when, where, and whether inside.
+        self._clear: dict[tuple[str, int], tuple[int, Any, bool]] = {}
         self._was_moving: set[int] = set()
         self._events: list[tuple[int, int, Happening]] = []
 
