@@ -29,7 +29,6 @@ from uav_core.messages import (
     Tracks,
     Unfound,
 )
-from uav_core.messages.sensing import check_columns
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import working_space
 
@@ -115,7 +114,6 @@ class Scout(Component[ScoutParams]):
 
     @on(topics.BELIEVED_TRACKS)
     def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
-        check_columns(tracks)
         mission, pose, goal, params = self._mission, self._pose, self._goal, self.params
         if not (pose and goal and self._map and self._terrain):
             return

@@ -33,7 +33,6 @@ from uav_core.messages import (
     Tracks,
     Unfound,
 )
-from uav_core.messages.sensing import check_columns
 from uav_core.plugins import load_plugin
 from uav_geo.sight import Sight
 from uav_geo.terrain import Terrain
@@ -117,7 +116,6 @@ class SensorManager(Component[PointingParams]):
 
     @on(topics.BELIEVED_TRACKS)
     def on_tracks(self, tracks: Tracks, now_ns: int) -> None:
-        check_columns(tracks)
         pose, sight = self._pose, self._sight
         if pose is None or sight is None or self._map is None or not pose.airborne:
             return

@@ -22,9 +22,8 @@ class Newest:
             while aircraft >= len(held):
                 held.append(b"")
                 stamps_ns.append(-math.inf)
-            if (stamp_ns := unwrapped_ns(stamp_ms, now_ns)) > stamps_ns[
-                aircraft
-            ] and aircraft != self._own_id:
+            stamp_ns = unwrapped_ns(stamp_ms, now_ns)
+            if stamp_ns > stamps_ns[aircraft] and aircraft != self._own_id:
                 held[aircraft], stamps_ns[aircraft], news = rows[end - self._size : end], stamp_ns, True
         return news
 

@@ -53,9 +53,8 @@ def locate(
     clutter_density = false_alarms / (camera.width_px * camera.height_px) * pixels_per_m2
     marked = set(np.asarray(faint).tolist())
     rows = np.array([row for row, each in enumerate(steep.tolist()) if each in marked], np.int64)
-    if len(
-        rows
-    ):  # the tracker weighs each by the ordinary pD, so a faint one's lesser odds go into its clutter
+    # The tracker weighs each by the ordinary pD, so a faint one's lesser odds go into its clutter.
+    if len(rows):
         clutter_density[rows] *= FAINT_FALSE_ALARMS / (FAINT_SHARE * (1 - camera.detection_probability / 2))
     classes = class_likelihood[steep] if len(class_likelihood) else NO_CLASSES
     return Scan(

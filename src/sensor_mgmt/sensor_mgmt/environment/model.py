@@ -16,9 +16,8 @@ from uav_core.component import Topic
 class EnvironmentModel:
     def __init__(self, layers: Iterable[Layer] = ()) -> None:
         self.layers = {layer.name: layer for layer in layers}  # from the lowest
-        self.knowledge: dict[
-            str, Any
-        ] = {}  # offered in every cycle, so it is for models and not for weighing
+        # Offered in every cycle, so it is for models and not for weighing.
+        self.knowledge: dict[str, Any] = {}
         self._sensed: dict[str, list[Any]] = {}
         self._time_ns: int | None = None
 

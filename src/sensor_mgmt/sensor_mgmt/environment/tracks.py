@@ -34,9 +34,8 @@ class TrackLayer(ContinuousLayer):
         self._seen: dict[int, int] = {}
 
     def extrapolate(self, step_s: float) -> None:
-        self.fresh = self.fresh[
-            :0
-        ]  # each state keeps its own time, and is carried forward by whoever needs it
+        # Each state keeps its own time, and is carried forward by whoever needs it.
+        self.fresh = self.fresh[:0]
 
     def update(self, source: str, data: list[Tracks], now_ns: int) -> None:
         tracks = data[-1]
