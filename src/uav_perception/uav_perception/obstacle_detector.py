@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from mot_tracker import Mode, Motion, PolarScan, Tracker
+from mot_tracker import Mode, Motion, PolarScan, Tracker, warm_up
 from uav_core import topics
 from uav_core.columns import Array
 from uav_core.component import Component, on
@@ -40,6 +40,7 @@ class ObstacleDetector(Component[ObstacleParams]):
         self._tracker = Tracker(MOTION, "gnn", late_s=0)
         self._pose: Pose | None = None
         self._radii_m: dict[int, float] = {}
+        warm_up("gnn")
 
     @on(topics.POSE)
     def on_pose(self, pose: Pose, now_ns: int) -> None:
