@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from covey.runners.lockstep import FLYING_NODES, Lockstep
-from covey.scenario.loading import Plan, load_plan
-from covey.speed.planning import overrides, visits
+from covey.scenario.loading import Plan, as_overrides, load_plan
+from covey.speed.planning import visits
 from mission_control.allocation import schedule
 from mission_control.allocation.bidders import Fleet
 from mission_control.allocation.claims import HOLDER
@@ -28,7 +28,7 @@ from uav_core import topics
 
 
 def plan_of(seed: int, settings: dict[str, Any]) -> Plan:
-    return load_plan("search", seed, overrides(settings))
+    return load_plan("search", seed, as_overrides(settings))
 
 
 class Flight:

@@ -6,7 +6,6 @@ Unless a row says otherwise, the weather, radio and RTK positions are those of t
 """
 
 import argparse
-import json
 import math
 import tempfile
 import time
@@ -23,7 +22,7 @@ from scipy.optimize import linear_sum_assignment
 
 from covey.results.scores import Scores
 from covey.runners.lockstep import FLYING_NODES, Lockstep
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from covey_sim.ingredients import STEP_S
 from formation_control.bank import SMOOTH, TIGHT
 from formation_control.shapes import Form
@@ -48,7 +47,7 @@ def formation(points: list[list[int]], **settings: Any) -> dict[str, Any]:
 
 
 def start(seed: int, settings: dict[str, Any], nodes: Collection[str] = FLYING_NODES) -> Lockstep:
-    overrides = [f"{key}={json.dumps(value)}" for key, value in ({"objects.count": 0} | settings).items()]
+    overrides = as_overrides({"objects.count": 0} | settings)
     return Lockstep(load_plan("formation", seed, overrides), nodes=nodes)
 
 

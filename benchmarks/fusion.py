@@ -13,7 +13,16 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from covey.speed.fusion import BIAS_M, HEADWAY_M, OWN, covey, heard_tracks, noisy, stone_soup, traffic
+from covey.speed.fusion import (
+    BIAS_M,
+    HEADWAY_M,
+    WITH_BIAS,
+    covey,
+    heard_tracks,
+    noisy,
+    stone_soup,
+    traffic,
+)
 from mot_tracker.nodes.fusion import Fusion, FusionParams
 from uav_core.columns import Array
 from uav_core.equipment import Navigation, ObjectKind
@@ -25,7 +34,7 @@ Method = Callable[[Array, Array], tuple[Array, Array]]  # sources and states, to
 
 
 def one_picture(method: Method, seed: int, aircraft: int, vehicles: int) -> tuple[float, ...]:
-    truth, source, vehicle, mean, _ = heard_tracks(np.random.default_rng(seed), aircraft, vehicles)
+    truth, source, vehicle, mean = heard_tracks(np.random.default_rng(seed), aircraft, vehicles)
     began_s = time.process_time()
     group, places_m = method(source, mean)
     spent_s = time.process_time() - began_s
@@ -40,7 +49,7 @@ def relay(seed: int, aircraft: int, spacing_m: float, seconds: int = 40) -> tupl
     truth = traffic(rng, round(4 * (centres_m[-1] + 1200) / HEADWAY_M)) - (600, 0, 0, 0)
     navigation = Navigation(gps_bias_m=BIAS_M)
     station = Fusion(FusionParams(identity=Identity(id=0), objects=VEHICLE, navigation=navigation))
-    biases_m, P = rng.normal(0, BIAS_M, (aircraft, 2)), OWN + np.diag([BIAS_M**2, BIAS_M**2, 0, 0])
+    biases_m, P = rng.normal(0, BIAS_M, (aircraft, 2)), WITH_BIAS
     born_ns, seen_ns = np.zeros((2, aircraft, len(truth)), np.int64)
     fixes, names = np.zeros((aircraft, len(truth), 4)), np.zeros(len(truth), np.int64)
     spent_s, heard, changes, hand_overs = [], [], 0, 0

@@ -4,7 +4,6 @@ python benchmarks/geolocation.py [--seeds N] [--first-seed N]
 """
 
 import argparse
-import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from covey.runners.lockstep import Lockstep
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from uav_core import topics
 from uav_core.component import to_ns
 
@@ -24,9 +23,7 @@ ORBIT = {"kind": "orbit", "points": [[0, 0]], "radius_m": 60, "duration_s": 40}
 
 def flown(seed: int, settings: dict[str, Any], is_faulty: bool) -> tuple[Lockstep, list[Any]]:
     """With every scan."""
-    run = Lockstep(
-        load_plan("search", seed, [f"{key}={json.dumps(value)}" for key, value in settings.items()])
-    )
+    run = Lockstep(load_plan("search", seed, as_overrides(settings)))
     rng, scans = np.random.default_rng(seed), list[Any]()
     for name, vehicle in run.simulation.world.vehicles.items():
         axis = rng.normal(size=2)  # across the line of sight, where it does most harm

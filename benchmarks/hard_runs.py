@@ -7,7 +7,6 @@ Each run has up to 8 m/s of wind, hills and a keep-out, and may have pop-up obst
 """
 
 import argparse
-import json
 import math
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.runners.lockstep import FLYING_NODES, Lockstep
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import Spacing
 
@@ -83,7 +82,7 @@ def overrides(seed: int) -> tuple[str, dict[str, Any]]:
 
 def fly(seed: int) -> Outcome:
     kind, settings = overrides(seed)
-    plan = load_plan("search", seed, [f"{key}={json.dumps(value)}" for key, value in settings.items()])
+    plan = load_plan("search", seed, as_overrides(settings))
     run = Lockstep(plan, nodes=FLYING_NODES)
     summary, mission, terrain = run.run(), plan.mission, Terrain(plan.world.terrain)
     flown_m = np.vstack([truth.aircraft_m for truth in run.simulation.history.truths])

@@ -11,6 +11,7 @@ from uav_core.equipment import AIRSPEED_LAG_S, GRAVITY_MPS2, Airframe
 from uav_core.frames import wrap
 from uav_core.messages import FlightCommand
 from uav_geo.terrain import Terrain
+from uav_guidance.controllers import limited
 from uav_guidance.laws import orbit_turn_rate
 
 SUBSTEPS = 2
@@ -108,20 +109,20 @@ class Multirotor(Aircraft):
     def _steer(self, command: FlightCommand, fresh: bool, dt: float, upsets: Upsets) -> float:
         airframe, velocity, (wind, gust, _) = self.airframe, self.velocity_mps, upsets
         east, north, up = command.velocity_mps.tolist() if fresh else (0.0, 0.0, 0.0)
-        wanted = _limited(complex(east, north), airframe.cruise_speed_mps) * self.strength
+        wanted = limited(complex(east, north), airframe.cruise_speed_mps) * self.strength
         wanted -= self.velocity_error_mps
         steady_wind = complex(wind[0], wind[1])
-        wanted = steady_wind + _limited(
+        wanted = steady_wind + limited(
             wanted - steady_wind, airframe.cruise_speed_mps + airframe.max_wind_mps
         )
         now = complex(velocity[0], velocity[1])
         response = -math.expm1(-dt / (airframe.lag_s * self.load))
-        now += _limited((wanted - now) * response, airframe.acceleration_mps2 * dt / self.load)
+        now += limited((wanted - now) * response, airframe.acceleration_mps2 * dt / self.load)
         now += DRAG_PER_S * complex(gust[0], gust[1]) * dt
         velocity[0], velocity[1] = now.real, now.imag
         if abs(now) > 2.0:
             turn_rad = wrap(math.atan2(now.imag, now.real) - self.heading_rad)
-            self.heading_rad = wrap(self.heading_rad + _limited(turn_rad, YAW_RATE_RADPS * dt).real)
+            self.heading_rad = wrap(self.heading_rad + limited(turn_rad, YAW_RATE_RADPS * dt).real)
         return up
 
 
@@ -141,14 +142,10 @@ class FixedWing(Aircraft):
         velocity[1] = airspeed_mps * math.sin(self.heading_rad) + wind[1] + gust[1]
         course_rad, speed_mps = math.atan2(velocity[1], velocity[0]), math.hypot(velocity[0], velocity[1])
         rate_radps = orbit_turn_rate(complex(east_m, north_m), course_rad, speed_mps, command.radius_m)
-        wanted_rad = _limited(
+        wanted_rad = limited(
             math.atan(rate_radps * speed_mps / GRAVITY_MPS2), math.radians(airframe.max_bank_deg)
         )
         self.bank_rad += (wanted_rad.real - self.bank_rad) * -math.expm1(-dt / (airframe.lag_s * self.load))
         turn_rad = GRAVITY_MPS2 * math.tan(self.bank_rad) / airspeed_mps * dt
         self.heading_rad = wrap(self.heading_rad + turn_rad)
         return -HEIGHT_GAIN_PER_S * up_m
-
-
-def _limited(value: complex, size: float) -> complex:
-    return value if abs(value) <= size else value * size / abs(value)

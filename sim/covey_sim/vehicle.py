@@ -72,7 +72,7 @@ class Vehicle:
         bias, error = next(self._errors)
         if self._jump is not None:
             bias, error = bias + self._jump, error + self._jump
-        lost_s, steering_error_m = self._without_fix_s(now_ns * 1e-9) if self._outages else None, bias[:3]
+        lost_s, steering_error_m = self._without_fix_s(now_ns * 1e-9), bias[:3]
         if lost_s is not None:
             error[6:] += self._inertial_error_mps
             steering_error_m = steering_error_m + self._inertial_error_mps * lost_s

@@ -1,4 +1,3 @@
-import json
 import math
 import os
 import shutil
@@ -15,7 +14,7 @@ import pytest
 
 from covey.runners.lockstep import FLYING_NODES, Lockstep
 from covey.runners.supervisor import private_network
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from covey_sim.gazebo.installation import find_gazebo
 from uav_core.errors import InputError
 
@@ -116,7 +115,7 @@ class Flight:
         settings = {"objects.count": 0, "fleet.count": 3, "mission.size_m": [400, 300]} | {
             key.replace("__", "."): value for key, value in settings.items()
         }
-        overrides = [f"{key}={json.dumps(value)}" for key, value in settings.items()]
+        overrides = as_overrides(settings)
         self.run, self.said = Lockstep(load_plan("search", seed, overrides), nodes=nodes), defaultdict(list)
         self.history, self.world = self.run.simulation.history, self.run.simulation.world
         for name, machine in self.run.machines.items():

@@ -178,7 +178,8 @@ def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_conso
         finds = list(csv.DictReader(io.TextIOWrapper(export.open("finds.csv"))))
         assert {"mission.gpx", "mission.kml", "mission.geojson", "remaining.tif"} <= set(export.namelist())
         assert "North wood" not in export.read("debrief.html").decode()
-    assert sorted(each["verdict"] for each in finds if each["verdict"] in VERDICTS) == sorted(VERDICTS)
+    exported = [(each["title"], each["verdict"]) for each in finds if each["verdict"] in VERDICTS]
+    assert exported == [(f"Find {number}", verdict) for number, verdict in sorted(judged.values())]
     summary = json.loads((teams_files / "desk/run-2/summary.json").read_text())
     assert (summary["fence_breaches"], summary["failure"], summary["landed"]) == (0, None, 4)
     assert all(each.startswith((url, "data:", "blob:")) for each in asked)

@@ -7,7 +7,7 @@ import pytest
 import rasterio
 from pyproj import Geod, Transformer
 
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from mot_tracker.prior import prior_of
 from sensor_mgmt.evidence.region import Region
 from uav_core.errors import InputError
@@ -18,7 +18,7 @@ FLAT = {"search.prior": {}}
 
 
 def plan(settings, seed=0):
-    return load_plan("search", seed, [f"{key}={json.dumps(value)}" for key, value in settings.items()])
+    return load_plan("search", seed, as_overrides(settings))
 
 
 def degrees(points_m):

@@ -119,7 +119,6 @@ def test_kullback_leibler_of_a_crowd_is_the_sum_over_its_members():
 
 
 def test_a_track_that_changes_its_id_halfway():
-    pytest.importorskip("trackeval", reason="`make setup` installs TrackEval")
     truth = ["car"], [[0, 0]]
     result = score_identities(compare_points(truth, ([step // 5], [[0, 0]]), 10) for step in range(10))
     assert (result.mota, result.idf1, result.hota) == pytest.approx((90, 50, 100 * np.sqrt(0.5)))

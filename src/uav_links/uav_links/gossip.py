@@ -94,8 +94,7 @@ class Gossip:
         for record in packet.records:
             author, boot, kind = record.author, record.boot, record.kind
             if author != self.author or boot != self.boot:
-                stream = author, boot, self._kinds[kind].lane
-                ledger = self._ledgers.get(stream) or self.ledger(*stream)
+                ledger = self.ledger(author, boot, self._kinds[kind].lane)
                 if ledger.add(record):
                     news.append(record)
                 elif not ((held := ledger.get(kind, record.key)) and held.version == record.version):
@@ -146,7 +145,7 @@ class Gossip:
 
     def _learn_of(self, author: int, boot: int, version: int, now_ns: int) -> None:
         stream = author, boot, Lane.URGENT
-        if version and version > (self._ledgers.get(stream) or self.ledger(*stream)).settled_to:
+        if version and version > self.ledger(*stream).settled_to:
             self._known[stream] = version, now_ns
 
     def _answers_for(self, author: int) -> bool:

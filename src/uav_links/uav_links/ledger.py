@@ -53,7 +53,7 @@ class Ledger:
             self._settle(version - record.obsolete - 1, version)
         if version in by_version:
             return False
-        of_kind = self._by_kind.get(record.kind) or self._by_kind.setdefault(record.kind, {})
+        of_kind = self._by_kind.setdefault(record.kind, {})
         if held := of_kind.get(record.key):
             if held.version > version:
                 return False

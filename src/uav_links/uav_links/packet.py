@@ -114,8 +114,10 @@ class Seal:
 
     def open(self, data: bytes, now_ns: int) -> Packet | None:
         """The packet, which must not be changed, or None once the reason has been counted."""
-        if isinstance(drop := _read(self._key, data), tuple):
-            stamp_ns, packet, signature = drop
+        if isinstance(read := _read(self._key, data), Drop):
+            drop = read
+        else:
+            stamp_ns, packet, signature = read
             if abs(now_ns - stamp_ns) > LIFE_NS:
                 drop = Drop.EXPIRED
             elif signature in (seen := self._seen_about(stamp_ns, now_ns)):

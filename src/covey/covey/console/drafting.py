@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from covey.console.draft import Draft, Item, Role
 from covey.scenario.checks import UnflyableError
-from covey.scenario.loading import Plan, load_plan, scenario_path
+from covey.scenario.loading import Plan, as_overrides, load_plan, scenario_path
 from covey.scenario.positions import Typing
 from covey.scenario.schema import MAX_DURATION_S, Scenario
 from covey.scenario.site import VERGE_M
@@ -100,7 +100,7 @@ def plan_of(draft: Draft, fleet: str, folder: Path, seed: int) -> Plan:
 
 
 def _loaded(fleet: str, seed: int, settings: dict[str, Any], folder: Path) -> Plan:
-    overrides = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
+    overrides = as_overrides(settings)
     try:
         plan = load_plan(fleet, seed, overrides)
     except InputError as error:

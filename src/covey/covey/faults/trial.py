@@ -1,6 +1,5 @@
 """Flies one drawn mission, with an operator who rules on each find, and says what went wrong."""
 
-import json
 import math
 import time
 import traceback
@@ -16,7 +15,7 @@ from covey.faults.clocks import SkewedMachine
 from covey.faults.missions import Draw, draw, past_limits
 from covey.results.scores import FIND_RADIUS_M, Summary
 from covey.runners.lockstep import Lockstep
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from covey_sim.ingredients import STEP_S
 from uav_core import topics
 from uav_core.component import Topic, to_ns
@@ -58,8 +57,7 @@ class Trial:
     def __init__(self, seed: int, drawn: Draw | None = None, out: Path | None = None) -> None:
         self._began_cpu_s = time.process_time()
         self.seed, self.drawn = seed, drawn or draw(seed)
-        overrides = [f"{key}={json.dumps(value)}" for key, value in self.drawn.settings.items()]
-        self.run = Lockstep(load_plan("search", seed, overrides), out)
+        self.run = Lockstep(load_plan("search", seed, as_overrides(self.drawn.settings)), out)
         self.history, self._clocks = self.run.simulation.history, list(self.drawn.clocks)
         self._skewed = {name: SkewedMachine(each) for name, each in self.run.machines.items() if self._clocks}
         self.run.machines.update(self._skewed)

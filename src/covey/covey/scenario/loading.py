@@ -1,7 +1,8 @@
 """From a scenario file to a checked plan: a world to simulate and a mission to fly in it."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,11 @@ def scenario_path(scenario: str) -> Path:
         fix = did_you_mean(scenario, shipped) or f"Give a YAML file, or one of: {', '.join(shipped)}."
         raise InputError(f"{scenario}: no such file or shipped scenario. {fix}")
     return Path(scenario)
+
+
+def as_overrides(settings: Mapping[str, Any]) -> list[str]:
+    """Values by dotted key, as `--set` takes them."""
+    return [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
 
 
 def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) -> Plan:

@@ -10,6 +10,7 @@ from uav_core.columns import Array
 
 BIAS_M, NOISE_M, NOISE_MPS = 3.0, 0.7, 0.5
 OWN = np.diag([NOISE_M**2, NOISE_M**2, NOISE_MPS**2, NOISE_MPS**2])
+WITH_BIAS = OWN + np.diag([BIAS_M**2, BIAS_M**2, 0, 0])
 LANE_M, HEADWAY_M, HELD = 3.5, 20.0, 0.9  # an aircraft holds this share of the vehicles in its view
 
 
@@ -25,7 +26,7 @@ def noisy(rng: np.random.Generator, states: Array, bias_m: Array) -> Array:
 
 
 def covey(source: Array, mean: Array, estimate_bias: bool = True) -> tuple[Array, Array]:
-    P, bias_m = (OWN, BIAS_M) if estimate_bias else (OWN + np.diag([BIAS_M**2, BIAS_M**2, 0, 0]), 0.0)
+    P, bias_m = (OWN, BIAS_M) if estimate_bias else (WITH_BIAS, 0.0)
     fused = fuse(source, np.arange(len(source)), 0.0, 1.0, mean, P, bias_m, 1e-4)
     return fused.group, fused.mean[:, :2]
 
@@ -43,7 +44,7 @@ def stone_soup(source: Array, mean: Array) -> tuple[Array, Array]:
     from stonesoup.types.state import GaussianState
     from stonesoup.updater.chernoff import ChernoffUpdater
 
-    P, now = OWN + np.diag([BIAS_M**2, BIAS_M**2, 0, 0]), datetime(2000, 1, 1)
+    P, now = WITH_BIAS, datetime(2000, 1, 1)
     model = LinearGaussian(4, (0, 1, 2, 3), P)
     # The measure takes one covariance, half that of a difference, so this is a gate of 24.
     associator = OneToOneAssociator(Mahalanobis(), association_threshold=48**0.5)
@@ -65,16 +66,16 @@ def stone_soup(source: Array, mean: Array) -> tuple[Array, Array]:
 
 
 def heard_tracks(rng: np.random.Generator, aircraft: int, vehicles: int) -> tuple[Array, ...]:
-    """The true states; each track's source, vehicle and mean; and their covariance, with the bias in it."""
+    """The true states, and each track's source, vehicle and mean."""
     truth = traffic(rng, vehicles)
     source, vehicle = np.nonzero(rng.random((aircraft, vehicles)) < HELD)
     biases_m = rng.normal(0, BIAS_M, (aircraft, 2))
     mean = np.vstack([noisy(rng, truth[vehicle[source == each]], biases_m[each]) for each in range(aircraft)])
-    return truth, source, vehicle, mean, OWN + np.diag([BIAS_M**2, BIAS_M**2, 0, 0])
+    return truth, source, vehicle, mean
 
 
 def picture(trial: Trial, method: str) -> Works:
-    _, source, vehicle, mean, _ = heard_tracks(trial.rng(), 3, trial.size)
+    _, source, vehicle, mean = heard_tracks(trial.rng(), 3, trial.size)
     return again(
         lambda: {"covey": covey, "stone_soup": stone_soup}[method](source, mean),
         lambda fused: f"{len(fused[1])} tracks of {len(set(vehicle))}",

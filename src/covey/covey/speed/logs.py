@@ -10,16 +10,15 @@ from covey.results.log_reading import LogReader
 from covey.results.outcome import read_outcome
 from covey.results.outputs import write_outputs
 from covey.runners.lockstep import Lockstep
-from covey.scenario.loading import Plan, load_plan
+from covey.scenario.loading import Plan, as_overrides, load_plan
 from covey.speed.meters import Trial, Works, again, command
 from covey.speed.missions import LONG
-from covey.speed.planning import overrides
 from uav_core import topics
 from uav_core.component import Topic
 
 
 def _plan(trial: Trial) -> Plan:
-    return load_plan("search", trial.seed, overrides(LONG | {"duration_s": trial.size}))
+    return load_plan("search", trial.seed, as_overrides(LONG | {"duration_s": trial.size}))
 
 
 def flown(trial: Trial) -> Path:

@@ -7,9 +7,8 @@ from shutil import rmtree
 from typing import Any
 
 from covey.runners.lockstep import Lockstep
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from covey.speed.meters import Trial, Work, Works, again, command
-from covey.speed.planning import overrides
 
 # Two aircraft, with more ground than they can search in the time.
 LONG = {"fleet.count": 2, "mission.size_m": [1500, 1200]}
@@ -17,7 +16,7 @@ LONG = {"fleet.count": 2, "mission.size_m": [1500, 1200]}
 
 def _flights(trial: Trial, scenario: str, settings: dict[str, Any]) -> Works:
     return again(
-        lambda: Lockstep(load_plan(scenario, trial.seed, overrides(settings))).run(),
+        lambda: Lockstep(load_plan(scenario, trial.seed, as_overrides(settings))).run(),
         lambda summary: summary.failure or f"{summary.sim_s / summary.cpu_s:.0f}x real time",
     )
 
@@ -27,7 +26,7 @@ def length(trial: Trial) -> Works:
 
 
 def length_command(trial: Trial, *options: str) -> Works:
-    settings = (f"--set={each}" for each in overrides(LONG | {"duration_s": trial.size}))
+    settings = (f"--set={each}" for each in as_overrides(LONG | {"duration_s": trial.size}))
     return command(trial, "sim", "search", f"--seed={trial.seed}", "--out=run", *options, *settings)
 
 

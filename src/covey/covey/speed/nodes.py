@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.scenario.loading import load_plan
-from covey.speed.fusion import heard_tracks
+from covey.speed.fusion import WITH_BIAS, heard_tracks
 from covey.speed.meters import Trial, Work, Works
 from covey.speed.pointing import LEVEL, square_map
 from covey.wiring import PROCESSES, components_in
@@ -49,12 +49,12 @@ def _tracks(now_ns: int, sender: int, mean: Any, covariance: Any, hits: Any, exi
 
 def fusion(trial: Trial) -> Feed:
     """Three aircraft's tracks of a road, to the picture."""
-    _, source, _, mean, covariance = heard_tracks(trial.rng(), 3, trial.size)
+    _, source, _, mean = heard_tracks(trial.rng(), 3, trial.size)
 
     def step(now_ns: int) -> tuple[int, Messages]:
         each = [(i + 1, mean[source == i], np.ones((source == i).sum())) for i in range(3)]
         return now_ns, [
-            (topics.PEER_TRACKS, _tracks(now_ns, i, x, covariance * one[:, None, None], one.astype(int), one))
+            (topics.PEER_TRACKS, _tracks(now_ns, i, x, WITH_BIAS * one[:, None, None], one.astype(int), one))
             for i, x, one in each
         ]
 

@@ -1,6 +1,5 @@
 """Plans, allocation, tours and paths."""
 
-import json
 import math
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import shapely
 
 from covey.commands.plan import LOOKING_DOWN
-from covey.scenario.loading import Plan, load_plan
+from covey.scenario.loading import Plan, as_overrides, load_plan
 from covey.speed.meters import Trial, Works, again, command
 from formation_control import planning
 from formation_control.conditions import Conditions
@@ -30,10 +29,6 @@ from uav_guidance.paths.trajectory import plan_trajectory
 
 FRAME = LocalFrame(47.4, 8.5)
 AIRCRAFT = 4
-
-
-def overrides(settings: dict[str, Any]) -> list[str]:
-    return [f"{key}={json.dumps(value)}" for key, value in settings.items()]
 
 
 def outline(trial: Trial) -> list[list[float]]:
@@ -86,7 +81,7 @@ def visits(seed: int, aircraft: int, tasks: int, corner: bool = False, **changes
         "mission.search_area": False,
         "mission.visits": places_m.round(1).tolist(),
     }
-    return load_plan("search", seed, overrides(settings | changes))
+    return load_plan("search", seed, as_overrides(settings | changes))
 
 
 def allocate(trial: Trial) -> Works:
@@ -149,7 +144,7 @@ def trajectory(trial: Trial) -> Works:
 def trajectory_file(trial: Trial) -> Works:
     half_m, blocks = _slalom(trial)
     keep_outs = [{"points": shapely.get_coordinates(each)[:-1].tolist()} for each in blocks]
-    settings = overrides({"mission.size_m": [2 * half_m + 40, 300], "mission.keep_outs": keep_outs})
+    settings = as_overrides({"mission.size_m": [2 * half_m + 40, 300], "mission.keep_outs": keep_outs})
     ends = "--start", -half_m, 0, "--goal", half_m, 0
     return command(trial, "route", "search", *ends, "--out=route.csv", *(f"--set={s}" for s in settings))
 

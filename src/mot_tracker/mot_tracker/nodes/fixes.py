@@ -22,6 +22,8 @@ BIAS_SHARE = 0.5
 NEAR_SIGMAS = 3.0
 MIN_MOVING = 0.02  # however still it seemed, it may have set off since
 
+type Table = tuple[Array, Array, Array, Array, Array, Array]
+
 
 class Fixes:
     def __init__(self, objects: ObjectKind) -> None:
@@ -35,7 +37,7 @@ class Fixes:
 
         The tracks are those at `time_s`. If the scan is older, what it detected is fixed at `time_s` too.
         """
-        was = self.id, self.seen_s, self.moving, self.mean, self.covariance, self._in_sight
+        was = self._table()
         self.id, self.seen_s, self.moving = (
             tracks.id,
             tracks.last_seen_s.copy(),
@@ -43,8 +45,7 @@ class Fixes:
         )
         self.mean, self.covariance = tracks.mean.copy(), tracks.covariance.copy()
         self._in_sight = np.empty((len(self.id), SIDES))
-        now = self.id, self.seen_s, self.moving, self.mean, self.covariance, self._in_sight
-        _follow(now, was, *_parts(scan), time_s, self._clear)
+        _follow(self._table(), was, *_parts(scan), time_s, self._clear)
 
     def weights_of_a_miss(self, camera_m: Array, points_m: Array, samples: Array) -> Array:
         """The pD of tracks at points (n, 2), from their samples', scaled by the share of those in view.
@@ -56,8 +57,10 @@ class Fixes:
 
     def note_look(self, detection_probability: Array, scan: Scan) -> None:
         """Seeing nothing at a fix makes it likelier that the object has left."""
-        now = self.id, self.seen_s, self.moving, self.mean, self.covariance, self._in_sight
-        _note_misses(now, *_parts(scan), detection_probability)
+        _note_misses(self._table(), *_parts(scan), detection_probability)
+
+    def _table(self) -> Table:
+        return self.id, self.seen_s, self.moving, self.mean, self.covariance, self._in_sight
 
 
 def _parts(scan: Scan) -> tuple[Array, Array, Array, float]:
@@ -66,7 +69,6 @@ def _parts(scan: Scan) -> tuple[Array, Array, Array, float]:
 
 _FIXES = "Tuple((i8[:], f8[::1], f8[::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1]))"
 _SCAN = "f8[:], f8[:, :], f8[:, :, :], f8"
-type Table = tuple[Array, Array, Array, Array, Array, Array]
 
 
 @inlined

@@ -19,9 +19,8 @@ from uav_core.kernels import typed
 from uav_core.messages import Coverage, Mission
 
 EPOCHS_KEPT = 6
-SETTLED_CELLS_PER_S = (
-    10_000  # a late look moves every walker on the map, so a larger map takes them less often
-)
+# A late look moves every walker on the map, so a larger map takes them less often.
+SETTLED_CELLS_PER_S = 10_000
 _MISSES = np.exp(-EFFORT_STEP * np.arange(256, dtype=np.float32))
 
 
