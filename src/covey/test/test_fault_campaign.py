@@ -10,6 +10,7 @@ from covey.faults.trial import Trial
 from uav_core import topics
 from uav_core.identity import GROUND_ID
 from uav_core.messages import Ruling
+from uav_links.link import Link
 
 
 def untroubled(**settings):
@@ -89,7 +90,11 @@ def test_a_seed_that_once_failed(seed):
     assert Trial(seed).fly().failures == {}
 
 
-def test_a_fleet_that_has_forgotten_its_mission_comes_home_and_is_judged_to_have_lost_its_work():
-    outcome = untroubled(events=[{"at_s": 35, "do": "reboot", "aircraft": [0, 1, 2]}]).fly()
-    assert set(outcome.failures) == {"lost task", "lost find"}
-    assert "every machine has forgotten" in outcome.past_limits
+def test_a_mission_and_its_finds_outlive_a_restart_of_every_machine_and_not_the_loss_of_their_disks(
+    monkeypatch,
+):
+    events = [{"at_s": 35, "do": "reboot", "aircraft": [0, 1, 2]}]
+    outcome = untroubled(events=events).fly()
+    assert outcome.confirmed and not outcome.failures
+    monkeypatch.setattr(Link, "keepsake", lambda link: b"")
+    assert set(untroubled(events=events).fly().failures) == {"lost task", "lost find"}

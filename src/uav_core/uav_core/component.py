@@ -86,6 +86,13 @@ class Component[P: Settings]:
         """Take parameters that the operator has changed in flight."""
         self.params = params
 
+    def keepsake(self) -> bytes:
+        """What its driver must keep across a restart."""
+        return b""
+
+    def recall(self, keepsake: bytes) -> None:
+        """Take that back, before any other work."""
+
     def debug(self, text: str) -> None:
         """A line for an operator who is watching this aircraft's processes."""
         self.remarks.append(text)
@@ -117,7 +124,8 @@ def restarted[P: Settings](component: Component[P], boot: int) -> Component[P]:
     params: Any = component.params
     if "identity" in type(params).model_fields:
         params = params.model_copy(update={"identity": params.identity.model_copy(update={"boot": boot})})
-    return type(component)(params)
+    (fresh := type(component)(params)).recall(component.keepsake())
+    return fresh
 
 
 class Schedule:

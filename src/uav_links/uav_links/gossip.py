@@ -7,7 +7,7 @@ turn.
 """
 
 from collections.abc import Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from uav_core.component import to_ns
@@ -76,6 +76,24 @@ class Gossip:
             ledger = self._ledgers[author, boot, lane] = Ledger(author, boot, lane)
             self._by_author.setdefault(author, []).append(ledger)
         return ledger
+
+    def contents(self) -> tuple[list[Holding], list[Record]]:
+        held = [ledger.contents for ledger in self._ledgers.values()]
+        return [holding for holding, _ in held], list(chain.from_iterable(records for _, records in held))
+
+    def restore(self, holdings: list[Holding], records: list[Record]) -> list[Record]:
+        """Take in the `contents` of an earlier boot, and return the records that were news."""
+        ours = self.author, self.boot
+        news = [
+            record
+            for record in records
+            if (record.author, record.boot) != ours
+            and self.ledger(record.author, record.boot, self._kinds[record.kind].lane).add(record)
+        ]
+        for holding in holdings:
+            if (holding.author, holding.boot) != ours:
+                self.ledger(holding.author, holding.boot, holding.lane).vouch(holding)
+        return news
 
     def write(self, kind: int, key: int, payload: bytes, now_ns: int) -> None:
         """Change our own state."""

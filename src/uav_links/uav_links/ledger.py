@@ -38,6 +38,10 @@ class Ledger:
     def newest_version(self) -> int:
         return self._versions[-1] if self._versions else 0
 
+    @property
+    def contents(self) -> tuple[Holding, list[Record]]:
+        return Holding(*self.stream, tuple(self._settled), True), list(self._by_version.values())
+
     def get(self, kind: int, key: int) -> Record | None:
         return self._by_kind.get(kind, {}).get(key)
 
@@ -61,6 +65,11 @@ class Ledger:
         of_kind[record.key] = by_version[version] = record
         insort(versions, version)
         return True
+
+    def vouch(self, holding: Holding) -> None:
+        """Settle its ranges, once the records that were held with it have been added."""
+        for low, high in holding.ranges:
+            self._settle(low, high)
 
     def outgoing(self, kind: int, key: int) -> Record:
         """A held record, marked with all the overwritten versions below it that we can vouch for."""

@@ -1,4 +1,9 @@
-"""The link: shares this machine's state over the radio, and publishes what it hears of the others."""
+"""The link: shares this machine's state over the radio, and publishes what it hears of the others.
+
+All that it holds outlives a restart. An aircraft in the air, or the ground, takes that back at once if it is
+recent. Otherwise it waits until the fleet tells of the same mission, so that no aircraft on the ground is
+given one by its own disk, and another mission's finds stay out.
+"""
 
 import secrets
 from dataclasses import replace
@@ -11,6 +16,7 @@ from pydantic import Field
 from uav_core import topics
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
+from uav_core.errors import MessageError
 from uav_core.identity import GROUND_ID, Identity
 from uav_core.messages import (
     NO_TASK,
@@ -19,6 +25,7 @@ from uav_core.messages import (
     FormationState,
     Goal,
     LinkStatus,
+    Mission,
     Neighbours,
     Packets,
     Pose,
@@ -26,6 +33,7 @@ from uav_core.messages import (
     SafetyStatus,
 )
 from uav_links.gossip import Gossip
+from uav_links.keepsake import Keepsake, packed, unpacked
 from uav_links.kinds import SHARED
 from uav_links.newest import Newest
 from uav_links.packet import LIFE_NS, Drop, Packet, Record, Seal
@@ -38,6 +46,8 @@ NEAR_RELAYED = 4  # a member of a formation relays the beacons of this many near
 GOAL_LIFE_NS = to_ns(10.0)
 STATUS_PERIOD_NS = to_ns(5.0)
 MIN_BUDGET_BYTES_PER_S = 400
+# What was kept is recent for this long. By then an autopilot with no commands is on its way home.
+RECENT_IN_FLIGHT_NS, RECENT_AT_STATION_NS = to_ns(120.0), to_ns(3600.0)
 
 
 class LinkParams(Settings):
@@ -79,6 +89,20 @@ class Link(Component[LinkParams]):
         self._sent = self._received = self._status_due_ns = 0
         self._twin = False
         self._began_ns: int | None = None
+        self._mission: Mission | None = None
+        self._kept: Keepsake | None = None  # from before a restart, until it is taken back or dropped
+        self._ticked_ns = 0
+
+    def keepsake(self) -> bytes:
+        if self._mission is None or self._kept:
+            return packed(self._kept) if self._kept else b""
+        return packed(Keepsake(self._mission.id, self._ticked_ns, *self._gossip.contents()))
+
+    def recall(self, keepsake: bytes) -> None:
+        kept = unpacked(keepsake) if keepsake else None
+        if kept and not self._are_well_formed(kept.records):
+            raise MessageError("it has records that this version of Covey cannot read")
+        self._kept = kept
 
     def retune(self, params: LinkParams) -> None:
         super().retune(params)
@@ -87,6 +111,11 @@ class Link(Component[LinkParams]):
     @on(topics.POSE)
     def on_pose(self, pose: Pose, now_ns: int) -> None:
         self._pose = pose
+
+    @on(topics.MISSION)
+    def on_mission(self, mission: Mission, now_ns: int) -> None:
+        if not self._mission or mission.start_ns > self._mission.start_ns:
+            self._mission = mission
 
     @on(topics.GOAL)
     def on_goal(self, goal: Goal, now_ns: int) -> None:
@@ -108,7 +137,7 @@ class Link(Component[LinkParams]):
 
     @on(topics.RADIO_IN)
     def on_packets(self, packets: Packets, now_ns: int) -> None:
-        news: dict[tuple[int, int, int], list[Record]] = {}
+        news: list[Record] = []
         beacons, copies, gossip = [], [], self._gossip
         self._began_ns = now_ns if self._began_ns is None else self._began_ns
         is_settled = now_ns - self._began_ns > LIFE_NS  # no packet of our own last boot is still about
@@ -122,22 +151,19 @@ class Link(Component[LinkParams]):
                 self._twin |= is_settled or packet.boot >= gossip.boot
             beacons.append(packet.beacons)
             copies.append(packet.copy)
-            for record in gossip.hear(packet, now_ns):
-                news.setdefault((record.author, record.boot, record.kind), []).append(record)
+            news += gossip.hear(packet, now_ns)
         self._received += len(beacons)
         if self._beacons.hear(b"".join(beacons), now_ns):
             self._neighbours = unpack_beacons(self._beacons.table(), now_ns)
             self.publish(topics.NEIGHBOURS, self._neighbours)
         if self._copies.hear(b"".join(copies), now_ns) and self._pose:  # the ground has no use for them
             self.publish(topics.PEER_COPIES, unpack_copies(self._copies.table(), now_ns))
-        for (author, boot, kind), records in news.items():
-            shared = SHARED[kind]
-            if not shared.for_ground or self._id == GROUND_ID:
-                ledger = gossip.ledger(author, boot, shared.urgency.lane)
-                for message in self._forms[kind].read(ledger, records, now_ns):
-                    self.publish(shared.heard, message)
+        self._tell(news, now_ns)
 
     def tick(self, now_ns: int) -> None:
+        self._ticked_ns = now_ns
+        if self._kept:
+            self._take_back(self._kept, now_ns)
         own, relayed, copy = self._own_beacon(now_ns), self._beacon_to_relay(now_ns), b""
         if (state := self._formation) and now_ns - state.stamp_ns < COPY_LIFE_NS:
             copy = pack_copy(self._id, state)
@@ -153,6 +179,30 @@ class Link(Component[LinkParams]):
             )
             self._twin = False
 
+    def _tell(self, news: list[Record], now_ns: int) -> None:
+        grouped: dict[tuple[int, int, int], list[Record]] = {}
+        for record in news:
+            grouped.setdefault((record.author, record.boot, record.kind), []).append(record)
+        for (author, boot, kind), records in grouped.items():
+            shared = SHARED[kind]
+            if not shared.for_ground or self._id == GROUND_ID:
+                ledger = self._gossip.ledger(author, boot, shared.urgency.lane)
+                for message in self._forms[kind].read(ledger, records, now_ns):
+                    self.publish(shared.heard, message)
+
+    def _take_back(self, kept: Keepsake, now_ns: int) -> None:
+        age_ns = abs(now_ns - kept.stamp_ns)
+        if self._mission:
+            self._kept, is_wanted = None, self._mission.id == kept.mission
+        elif self._id == GROUND_ID:
+            is_wanted = age_ns < RECENT_AT_STATION_NS
+        else:
+            is_wanted = bool(self._pose and self._pose.airborne) and age_ns < RECENT_IN_FLIGHT_NS
+        if is_wanted:
+            self._kept, news = None, self._gossip.restore(kept.holdings, kept.records)
+            # Components make sense of the rest by the mission.
+            self._tell(sorted(news, key=lambda record: record.kind != Kind.MISSION), now_ns)
+
     def _own_beacon(self, now_ns: int) -> bytes:
         pose, goal, safety = self._pose, self._goal, self._safety
         if not (pose and goal):
@@ -164,11 +214,15 @@ class Link(Component[LinkParams]):
         return pack_beacon(self._id, pose, goal, safety)
 
     def _well_formed(self, packet: Packet) -> bool:
-        for record in packet.records:
+        has_whole_rows = len(packet.beacons) % BEACON.itemsize == 0 and len(packet.copy) in (0, COPY.itemsize)
+        return has_whole_rows and self._are_well_formed(packet.records)
+
+    def _are_well_formed(self, records: list[Record]) -> bool:
+        for record in records:
             form = self._forms.get(record.kind)
             if not (form and form.fits(record.payload) and record.obsolete < record.version):
                 return False
-        return len(packet.beacons) % BEACON.itemsize == 0 and len(packet.copy) in (0, COPY.itemsize)
+        return True
 
     def _beacon_to_relay(self, now_ns: int) -> bytes:
         """Another aircraft's beacon in every second packet, taking them in turn."""

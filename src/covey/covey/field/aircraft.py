@@ -7,12 +7,14 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
 from covey.field import sites
 from covey.field.fleet import RealFleet
 from covey.field.host import Host
+from covey.field.keeping import Keeping
 from covey.field.memory import Memory, restored
 from covey.field.outfit import Outfit
 from covey.field.recorder import RollingRecorder
@@ -71,8 +73,9 @@ class Aircraft:
                 host.take(topics.TERRAIN, sites.terrain_of(self._site))
             if process == DETECTOR:
                 self._watch(host, edge, self._computer.video)
-            with edge.spinning():
+            with edge.spinning(), ExitStack() as stack:
                 if process == "flight":
+                    stack.enter_context(Keeping(host, self._memory.folder))
                     self._connect(host, edge)
                 host.run()
 

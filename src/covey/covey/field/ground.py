@@ -17,6 +17,7 @@ from covey.field import sites
 from covey.field.fleet import read_real_fleet
 from covey.field.host import Host
 from covey.field.inspection import Inspection
+from covey.field.keeping import Keeping
 from covey.field.memory import Memory, restored, usual_state
 from covey.field.orders import ORDERS_FILE, Orders
 from covey.field.recorder import Recorder
@@ -59,6 +60,7 @@ class Ground:
         with ExitStack() as stack:
             stack.callback(self._carrier.close)
             self._host = host = self._listen()
+            stack.enter_context(Keeping(host, self._run))
             self._recorder = stack.enter_context(self._new_recorder())
             self._feed = Feed(self._briefing, self._run)
             stack.callback(self._feed.close)

@@ -1,0 +1,49 @@
+"""The driver that keeps a real machine's records on its disk."""
+
+from covey.field.host import Host
+from covey.field.keeping import RECORDS_FILE, Keeping
+from uav_core import topics
+from uav_core.clock import Clock
+from uav_core.identity import GROUND_ID, Identity
+from uav_links.link import Link, LinkParams
+
+
+def station(boot):
+    params = LinkParams(identity=Identity(id=GROUND_ID, boot=boot), budget_bytes_per_s=5000)
+    host, said = Host([Link(params)], Clock()), {}
+    host.on_output.append(said.__setitem__)
+    return host, said
+
+
+def mission_after_a_restart(folder):
+    host, said = station(2)
+    with Keeping(host, folder):
+        host.tick(host.clock())
+    return said.get(topics.MISSION)
+
+
+def send(host, mission):
+    host.take(topics.ORDERED_MISSION, mission)
+    host.tick(host.clock())
+
+
+def test_a_mission_outlives_a_restart_and_a_write_that_was_cut_short(tmp_path, make_mission):
+    host, _ = station(1)
+    with Keeping(host, tmp_path):
+        send(host, make_mission())
+    (tmp_path / RECORDS_FILE).with_suffix(".new").write_bytes(b"covey rec")
+    assert mission_after_a_restart(tmp_path).id == make_mission().id
+
+
+def test_a_damaged_file_is_named_and_the_machine_starts_without_it(tmp_path, capsys):
+    (tmp_path / RECORDS_FILE).write_bytes(bytes(100))
+    assert mission_after_a_restart(tmp_path) is None
+    assert f"{RECORDS_FILE} is left out: it is damaged" in capsys.readouterr().err
+
+
+def test_a_disk_that_fails_stops_nothing(tmp_path, make_mission, capsys):
+    host, _ = station(1)
+    with Keeping(host, tmp_path / "gone") as keeping:
+        send(host, make_mission())
+        keeping.keep()
+    assert capsys.readouterr().err.count("cannot be written: No such file") == 1
