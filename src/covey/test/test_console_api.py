@@ -206,7 +206,7 @@ def test_a_plan_that_is_too_high_to_see_from_says_so(console):
     console.tell("add", role="segment", points=FIELD)
     for height_m, is_too_high in ((50, False), (450, True)):
         console.tell("choose", choices={"aircraft": 1, "height_m": height_m, "ceiling_m": 500})
-        assert ("too small" in " ".join(console.tell("preview")["notes"])) == is_too_high
+        assert ("too far below" in " ".join(console.tell("preview")["notes"])) == is_too_high
 
 
 def test_a_draft_is_planned_where_it_was_drawn_and_outlives_its_console(console, tmp_path):

@@ -29,6 +29,14 @@ def from_parts(rings: Sequence[Array]) -> Any:
     return reduce(shapely.symmetric_difference, map(shapely.Polygon, rings))
 
 
+def from_cells(is_in: Array, corner_m: Array, cell_m: float) -> Any:
+    """The ground of some of a grid's cells (rows, columns)."""
+    # Runs along each row make far fewer boxes to join than cells would.
+    row, column = np.diff(is_in, axis=1, prepend=False, append=False).nonzero()
+    cells = shapely.union_all(shapely.box(column[::2], row[::2], column[1::2], row[::2] + 1)).simplify(0)
+    return shapely.transform(cells, lambda corners: corner_m + cell_m * corners)
+
+
 def outline_of(geometry: Any) -> Any:
     """Without its holes."""
     return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(geometry))))

@@ -7,6 +7,7 @@ from typing import Any
 
 from covey.console.draft import Draft
 from covey.console.picture import Picture
+from covey.scenario.loading import Plan
 from mission_control.switchboard import LAUNCH_BATTERY
 from uav_core import topics
 from uav_core.equipment import Airframe
@@ -53,6 +54,16 @@ def ground_checks(draft: Draft, knows_ground: bool, is_as_sent: bool, folder: Pa
         "plan": (is_as_sent, "as sent" if is_as_sent else "it has changed. Send it again."),
         "disk": (free_mb >= LEAST_DISK_MB, f"{free_mb / 1000:.1f} GB free"),
     }
+
+
+def sight_check(draft: Draft, plan: Plan | None) -> Cell:
+    if plan is None:
+        return None, "waiting for a plan"
+    if plan.low_ground is None:
+        return True, "no ground is too far below"
+    if draft.choices.accepts_low_ground:
+        return True, "some ground is too far below, as you accept"
+    return False, f"{plan.low_ground.what} The preview says what to do."
 
 
 def reasons(table: dict[str, Any]) -> list[str]:

@@ -10,6 +10,7 @@ import shapely
 from pydantic import Field
 
 from covey.scenario.places import plain_name
+from covey.scenario.schema import Height
 from covey.scenario.work import plain
 from uav_core.config import Settings
 from uav_core.errors import InputError
@@ -89,9 +90,12 @@ class Choices(Settings):
     ceiling_m: float | None = Field(
         None, gt=0, le=5000, description="Over the highest ground, as is height_m."
     )
+    ground_from_m: Height | None = None
+    ground_to_m: Height | None = None
     pattern: Literal["adaptive", "likeliest", "lawnmower"] | None = None
     distances_m: tuple[float, float, float, float] = (300.0, 600.0, 1200.0, 2400.0)
     level_ground: bool = False
+    accepts_low_ground: bool = False
 
 
 class Draft(Settings):

@@ -17,7 +17,8 @@ from covey.console.draft import Draft, Item, Role
 from covey.scenario.checks import UnflyableError
 from covey.scenario.loading import Plan, as_overrides, load_plan, scenario_path
 from covey.scenario.positions import Typing
-from covey.scenario.schema import MAX_DURATION_S, Scenario
+from covey.scenario.relief import BAND_KEY
+from covey.scenario.schema import HEIGHTS_M, MAX_DURATION_S, Scenario
 from covey.scenario.site import VERGE_M
 from covey.scenario.work import TaskSettings
 from covey_sim.radio import Radio
@@ -72,6 +73,8 @@ def plan_of(draft: Draft, fleet: str, folder: Path, seed: int) -> Plan:
     for key, use in (("terrain.file", "terrain"), ("search.prior.file", "likelihood")):
         for file in draft.used(use):  # type: ignore[arg-type]
             settings[key] = str(file.path(folder))
+    if (band_m := (choices["ground_from_m"], choices["ground_to_m"])) != (None, None):
+        settings[BAND_KEY] = [any_m if m is None else m for m, any_m in zip(band_m, HEIGHTS_M, strict=True)]
     if tracks := draft.used("team_tracks"):
         settings["search.ground_tracks"] = [str(each.path(folder)) for each in tracks]
     if not (scenario.objects.file or scenario.objects.flow_per_h):  # those have an end of their own

@@ -6,6 +6,7 @@ from typing import Any
 from covey.console import geometry
 from covey.console.layers import likelihood_layer
 from covey.scenario.loading import Plan
+from covey.scenario.relief import BAND_KEY
 from mission_control.sorties import plan_sorties
 from mission_control.tasks import distances_m
 from mot_tracker.prior import prior_of
@@ -28,19 +29,15 @@ def preview_of(plan: Plan) -> Preview:
         finish_s[each.member] += each.duration_s + (world.swap_s or 0.0) * (each.number > 1)
     # The aircraft do fly what a plain flight plan could not; only the times lack it.
     notes = [note.replace("search 'mission.area'", "lanes") for note in left_out if "too near" in note]
-    notes += plan.notes
+    notes += [note.replace(BAND_KEY, "Ground from, and to") for note in plan.notes]
     if not world.swap_s and any(each.number > 1 for each in sorties):
         notes.append("It takes more than one battery, and this fleet's file has no fleet.swap_s.")
     optics, height_m = Optics(world.camera, world.objects.size_m), float(mission.levels_m.max())
     pixels = world.objects.size_m * optics.focal_px / height_m
-    if mission.area_order >= 0 and pixels * world.camera.max_zoom < world.camera.half_detection_px:
-        notes.append(
-            "Over the lowest ground, an object is too small for the camera to see well. "
-            "Fly lower, or search high and low ground separately."
-        )
     shown = {
         "notes": notes,
         "mission": geometry.airspace(mission, frame),
+        "low_ground": geometry.rings(plan.low_ground.shape, frame) if plan.low_ground else [],
         "likely": likelihood_layer(*prior_of(mission), frame) if len(mission.prior) else None,
         "area_ha": round(world.area.area / 1e4, 1) * (mission.area_order >= 0),
         "lane_spacing_m": round(mission.lane_spacing_m),

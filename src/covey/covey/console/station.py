@@ -15,7 +15,7 @@ from typing import Any, Literal
 import numpy as np
 
 from covey.console import views
-from covey.console.checks import go_no_go, ground_checks
+from covey.console.checks import go_no_go, ground_checks, sight_check
 from covey.console.draft import Draft
 from covey.console.drafting import has_site, plan_of, read_fleet, revised
 from covey.console.picture import Picture
@@ -216,6 +216,7 @@ class Station:
         if not (uplink and mission and mission.standby and briefing):
             return None
         own = ground_checks(draft, self._knows_ground, self._stored.checked == self._checksum(), self.folder)
+        own["sight"] = sight_check(draft, self.preview.plan if self.preview else None)
         return go_no_go(picture, mission, briefing.airframe, own | uplink.checks)
 
     def _keep(self, verdicts: Verdicts) -> None:

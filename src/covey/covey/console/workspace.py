@@ -9,6 +9,7 @@ from covey.console.draft import Draft, Item
 from uav_core.errors import InputError
 
 FILE = "console.json"
+ASSURANCES = {"level_ground", "accepts_low_ground"}  # choices that only answer a check
 
 
 class Stored(BaseModel):
@@ -25,7 +26,7 @@ class Stored(BaseModel):
 def checksum(draft: Draft) -> int:
     """Of what bears on the flight."""
     items = [each.model_dump_json() for each in draft.items if each.role != "none"]
-    flown = items, _flown_files(draft), draft.choices.model_dump_json(exclude={"level_ground"})
+    flown = items, _flown_files(draft), draft.choices.model_dump_json(exclude=ASSURANCES)
     return zlib.crc32(repr(flown).encode())
 
 

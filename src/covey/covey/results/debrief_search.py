@@ -2,12 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from html import escape
+
+import shapely
 
 from covey.results.debrief_layout import Mark, Part, clock, table
 from covey.results.features import Features
 from covey.results.outcome import Outcome
 from covey.results.search import SEARCHED
 from covey.results.thumbnails import data_url
+from covey.scenario.relief import Viewing, low_ground
+from uav_core.equipment import Camera, ObjectKind
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
 
@@ -15,7 +20,7 @@ MOST_PICTURES, MOST_LABELS = 10, 48
 
 
 def search_part(outcome: Outcome, frame: LocalFrame, finds: Features, most_rows: int) -> Part:
-    searched, area = outcome.searched, outcome.searched.shapes[0]
+    searched, area = outcome.searched, shapely.union_all(outcome.searched.shapes)
     places = frame.on_earth([shape for shape, _ in finds])
     found = [
         (
@@ -38,13 +43,25 @@ def search_part(outcome: Outcome, frame: LocalFrame, finds: Features, most_rows:
     of_segments = table(("", "Chance of detection", "Objects left"), segments, "ground.csv", most_rows)
     return Part(
         f"Finds: {', '.join(f'{count} {verdict}' for verdict, count in verdicts.items()) or 'none'}. "
-        f"<b>{searched.unsearched.area / 1e4:.1f} of {area.area / 1e4:.1f} ha were not searched.</b>",
+        f"<b>{searched.unsearched.area / 1e4:.1f} of {area.area / 1e4:.1f} ha were not searched.</b>"
+        f"{''.join(_heights(outcome))}",
         list(_marks(outcome, finds)),
         "Green ground was searched and orange was not. Dots are finds, grey if rejected.",
         f'<div id="pictures">{pictures}</div><main><section><h2>Finds</h2>{of_finds}</section>'
         f"<section><h2>Coverage</h2>{of_segments}</section></main>",
         list(_assumptions(outcome)),
     )
+
+
+def _heights(outcome: Outcome) -> Iterator[str]:
+    """Which ground the figures do not speak for."""
+    scenario, terrain = outcome.scenario, outcome.terrain
+    if band_m := scenario["mission"]["ground_m"]:
+        yield f" Only ground from {min(band_m):g} to {max(band_m):g} m was to be searched."
+    camera, kind = Camera(**scenario["fleet"]["camera"]), ObjectKind(**scenario["objects"]["kind"])
+    viewing = Viewing(camera, kind, scenario["pointing"]["policy"], band_m)
+    if low := terrain and low_ground(viewing, outcome.mission, terrain, outcome.origin.height_m):
+        yield f" <b>{escape(low.what)}</b>"
 
 
 def _marks(outcome: Outcome, finds: Features) -> Iterator[Mark]:

@@ -20,10 +20,23 @@ from uav_core.component import Topic, to_ns
 from uav_core.equipment import Origin
 from uav_core.errors import InputError
 from uav_core.identity import GROUND_ID
-from uav_core.messages import Alert, Finds, Flows, Mission, Neighbours, Thumbnail, Tracks, Unfound, ZoneEvents
+from uav_core.messages import (
+    Alert,
+    Finds,
+    Flows,
+    Mission,
+    Neighbours,
+    Raster,
+    Thumbnail,
+    Tracks,
+    Unfound,
+    ZoneEvents,
+)
 
 FIX_PERIOD_NS = to_ns(1.0)
-LAST_WORDS = {topic.name for topic in (topics.MISSION, topics.FINDS, topics.PICTURE_MAP, topics.FLOWS)}
+LAST_WORDS = {
+    topic.name for topic in (topics.MISSION, topics.FINDS, topics.PICTURE_MAP, topics.FLOWS, topics.TERRAIN)
+}
 KEPT: dict[str, Topic[Any]] = {
     topic.name: topic for topic in (topics.ALERT, topics.PICTURE, topics.PEER_THUMBNAIL, topics.ZONE_EVENTS)
 }
@@ -39,6 +52,7 @@ class Outcome:
     verdicts: Verdicts
     unfound: Unfound | None
     searched: Searched
+    terrain: Raster | None
     flights: list[tuple[str, Array]]  # an aircraft's namespace, and rows of time, east, north and up
     alerts: list[Alert]
     pictures: list[Tracks]
@@ -82,7 +96,7 @@ def read_outcome(path: Path, is_live: bool = False) -> Outcome:
     flights, decisions, due_ns = Flights(), list(verdicts.decisions), 0
     for entry in log.entries():
         end_ns = entry.time_ns
-        if entry.namespace != ground:
+        if entry.namespace != ground and entry.topic != topics.TERRAIN.name:
             continue
         if entry.topic in LAST_WORDS:
             last[entry.topic] = entry
@@ -115,6 +129,7 @@ def read_outcome(path: Path, is_live: bool = False) -> Outcome:
         verdicts,
         unfound,
         searched(mission, unfound),
+        last_word(topics.TERRAIN),
         [(namespace_of(each), np.array(rows)) for each, rows in sorted(flights.flown) if len(rows) > 1],
         kept[topics.ALERT],
         kept[topics.PICTURE],

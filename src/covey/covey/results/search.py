@@ -10,7 +10,7 @@ from mot_tracker.map_grid import read_raster
 from mot_tracker.prior import prior_of
 from uav_core.messages import Mission, Unfound
 from uav_core.places import PlaceKind, places_of
-from uav_geo.rings import from_parts, from_rings
+from uav_geo.rings import from_cells, from_parts, from_rings
 
 SEARCHED = 0.5  # ground with a lower probability of detection is "not searched"
 
@@ -18,7 +18,7 @@ SEARCHED = 0.5  # ground with a lower probability of detection is "not searched"
 @dataclass(frozen=True, slots=True)
 class Segment:
     name: str
-    pod: float | None  # for an object that stayed in it; None if it lies outside the area
+    pod: float | None  # for an object that stayed in it; a part outside the area is unseen; None if all is
     unfound: float  # objects still expected there
 
 
@@ -42,12 +42,11 @@ def searched(mission: Mission, unfound: Unfound | None) -> Searched:
     for name, shape in named:
         shares = np.minimum(grid.shares_inside(shape) / in_area, 1.0)
         expected = float((shares * prior).sum())
+        detected = (shares * prior * seen).sum() * (1 - (shape - area).area / shape.area)
         # Rounded down, so that it never claims certainty.
-        pod = min(int(1000 * (shares * prior * seen).sum() / expected), 999) / 1000 if expected else None
+        pod = min(int(1000 * detected / expected), 999) / 1000 if expected else None
         segments.append(Segment(name, pod, round(float((shares * values).sum()), 3)))
-    # Runs along each row make far fewer boxes to join than cells would.
-    row, column = np.diff((seen < SEARCHED) & (prior > 0), axis=1, prepend=False, append=False).nonzero()
-    cells = shapely.union_all(shapely.box(column[::2], row[::2], column[1::2], row[::2] + 1)).simplify(0)
-    left = shapely.transform(cells, lambda corners: grid.corner_m + grid.cell_m * corners) & area
+    left = from_cells((seen < SEARCHED) & (prior > 0), grid.corner_m, grid.cell_m) & area
+    left = shapely.union_all([left, *(shape - area for _, shape in named)])
     unsearched = shapely.MultiPolygon([part for part in shapely.get_parts(left) if part.area])
     return Searched(segments, [shape for _, shape in named], unsearched)

@@ -15,6 +15,7 @@ from covey.scenario.formations import formation_ground, with_area
 from covey.scenario.keep_outs import KeepOut
 from covey.scenario.population import Population
 from covey.scenario.positions import MAX_DISTANCE_M, Typing
+from covey.scenario.relief import LowGround, Viewing, keep_to_band, low_ground
 from covey.scenario.reports import report_of
 from covey.scenario.schema import CONFIG, Fleet, Scenario
 from covey.scenario.site import Site, locate_site
@@ -57,6 +58,7 @@ class Plan:
     changes: dict[int, Mission]  # by the index of their event
     reports: dict[int, Report]  # likewise
     team_reports: list[Report]
+    low_ground: LowGround | None
 
 
 def scenario_path(scenario: str) -> Path:
@@ -99,6 +101,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         scenario, places = load_config(path, Scenario, overrides, Typing(site.frame))
         site = locate_site(scenario, places, site.frame, math.sqrt(swept_m2))
         fleet, wanted = scenario.fleet, scenario.mission
+    keep_to_band(site, scenario, places)
 
     separation_m = wanted.separation_m or least_separation_m(fleet.airframe)
     spacing = Spacing.of(fleet.airframe, separation_m)
@@ -208,8 +211,11 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         if event.do == "report"
     }
     files, teams = [path, *site.files, *population.files], population.team_reports
+    viewing = Viewing(fleet.camera, objects.kind, scenario.pointing.policy, wanted.ground_m)
+    if low := low_ground(viewing, mission, raster, site.origin.height_m):
+        site.notes.append(f"{low.what} {low.fix}")
     return Plan(
-        path.stem, scenario, world, numbered(mission, None), site.notes, files, changes, reports, teams
+        path.stem, scenario, world, numbered(mission, None), site.notes, files, changes, reports, teams, low
     )
 
 

@@ -31,6 +31,8 @@ CONFIG = Path(__file__).parent.parent / "config"
 MAX_DURATION_S = 6 * 3600
 MAX_OBJECTS = 2000
 
+HEIGHTS_M = (-1000, 9000)
+Height = Annotated[float, Field(ge=HEIGHTS_M[0], le=HEIGHTS_M[1])]
 Side = Annotated[float, Field(gt=0, le=MAX_DISTANCE_M)]
 
 
@@ -86,6 +88,9 @@ class MissionSettings(Settings):
         50.0, ge=15, le=3000, description="Of the lowest level, above the highest ground."
     )
     ceiling_m: float = Field(120.0, gt=0, le=5000, description="Above the origin.")
+    ground_m: tuple[Height, Height] | None = Field(
+        None, description="Search only the area's ground between these heights of `terrain.file`."
+    )
     clearance_m: float = Field(
         15.0, ge=5, le=1000, description="Above the ground, except to take off and land."
     )

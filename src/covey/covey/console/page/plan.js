@@ -114,14 +114,16 @@ function settings() {
     isFree && option("objects", "Looking for", ["person", "car", "boat"]), number("expected", "How many"),
     isFree && option("camera", "Camera", ["thermal", "daylight"]), option("pattern", "Pattern", ["adaptive", "likeliest", "lawnmower"]),
     number("height_m", "Height over highest ground, m"), number("ceiling_m", "Ceiling over it, m"),
+    files.some((each) => each.use === "terrain") && [number("ground_from_m", "Ground from, m"), number("ground_to_m", "and to, m above sea level")],
     items.some((each) => each.role === "last_known") && h("label.whole", {}, "From the last known point, 25, 50, 75 and 95% are within, m",
       h("input", { value: choices.distances_m.join(", "), disabled, onchange: changed(choose("distances_m", (text) => text.trim().split(/[\s,;]+/).map(Number))) })),
     !files.some((each) => each.use === "terrain") && levelGround(disabled));
 }
 
-const levelGround = (disabled) => h("label.whole", { style: "display: flex; gap: 8px; font-size: 15px; color: inherit" },
-  h("input", { type: "checkbox", style: "width: 20px", checked: state.draft.choices.level_ground, disabled,
-    onchange: changed((level_ground) => tell("choose", { choices: { level_ground } })) }), "I have no terrain, and the ground is level");
+const assurance = (key, text, disabled) => h("label.whole", { style: "display: flex; gap: 8px; font-size: 15px; color: inherit" },
+  h("input", { type: "checkbox", style: "width: 20px", checked: state.draft.choices[key], disabled,
+    onchange: changed((value) => tell("choose", { choices: { [key]: value } })) }), text);
+const levelGround = (disabled) => assurance("level_ground", "I have no terrain, and the ground is level", disabled);
 
 export const figure = (value, text) => h("div.box", {}, h("b", {}, value), h("small", {}, text));
 
@@ -177,7 +179,8 @@ export function checksPanel() {
     h("h2", {}, "Go / no-go"),
     table([], [["Aircraft", mark([ready === rows.length, `${ready} of ${rows.length} ready`])],
       ...Object.entries(checks.ground).map(([name, cell]) => [words(name), mark(cell)])]),
-    h("p", {}, !checks.ground.terrain[0] && levelGround(isLocked())),
+    h("p", {}, !checks.ground.terrain[0] && levelGround(isLocked()),
+      checks.ground.sight[0] === false && assurance("accepts_low_ground", "Launch all the same", isLocked())),
     h("div", {}, !checks.ground.plan[0] && button("Send it again", send, { className: "big primary", disabled: isLocked() })),
     button(checks.go ? "Launch" : "No go", launch, { className: checks.go ? "big go" : "big", disabled: !checks.go || isLocked() }),
     h("h2", {}, "Each aircraft"),

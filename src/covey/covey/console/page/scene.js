@@ -170,6 +170,9 @@ export function drawScene() {
   if (shows("terrain") && !fileFor("terrain") && !planning) drawLayer("relief", state.relief);
   if (shows("seen") && !planning) drawLayer("seen", search?.seen);
   if (shows("likely")) drawLayer("likely", planning ? preview?.likely : search?.likely);
+  if (planning && preview?.low_ground?.length) {
+    drawNamed("Too far below", preview.low_ground, true, { stroke: "#5b2a86", width: 2, fill: "#5b2a8655" }, true);
+  }
   const airspace = planning ? preview?.mission : mission;
   if (airspace) drawAirspace(airspace);
   if (shows("tasks") && planning) {

@@ -1,0 +1,107 @@
+"""Ground too far below level flight is named before launch, and can be searched as a band of its own."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from typer.testing import CliRunner
+
+from covey.cli import app
+from covey.console.checks import sight_check
+from covey.console.draft import Choices, Draft
+from covey.results.search import searched
+from covey.scenario.loading import load_plan
+from mot_tracker.prior import prior_of
+from uav_core.errors import InputError
+
+SIGHT_M = 1.5 * (320 / np.tan(np.radians(16))) / 6  # at which the thermal camera gives a person 4 pixels
+
+
+@pytest.fixture
+def slope(tmp_path):
+    """Ground that is 2,000 m high at the origin, and rises by a metre in two to the east."""
+    east_m = np.arange(-1500, 1500, 10) + 5.0
+    crs, corner = "+proj=aeqd +lat_0=46.8 +lon_0=9.8", rasterio.Affine(10, 0, -1500, 0, -10, 1500)
+    with rasterio.open(tmp_path / "slope.tif", "w", "GTiff", 300, 300, 1, crs, corner, "float32") as file:
+        file.write(np.tile(2000 + east_m / 2, (300, 1)), 1)
+    (path := tmp_path / "slope.yaml").write_text("""
+origin: {latitude_deg: 46.8, longitude_deg: 9.8}
+terrain: {file: slope.tif}
+fleet: {count: 2, base: [-500, 0]}
+mission:
+  ceiling_m: 900
+  places: [{name: hillside, kind: segment, points: [[-400, -100], [400, -100], [400, 100], [-400, 100]]}]
+""")
+    return str(path)
+
+
+def test_the_ground_named_is_that_beyond_the_cameras_sight(slope):
+    plan = load_plan(slope)
+    floor_m = plan.world.origin.height_m + plan.mission.levels_m.max() - SIGHT_M
+    assert plan.low_ground.shape.bounds[::2] == pytest.approx((-402, 2 * (floor_m - 2000)), abs=8)
+    assert f"below {np.ceil(floor_m):.0f} m" in plan.notes[-1]
+
+
+def test_following_the_notes_covers_the_slope_with_missions_that_can_see_all_their_ground(slope):
+    band, areas = "null", []
+    while (plan := load_plan(slope, 0, [f"mission.ground_m={band}"])).low_ground:
+        words = plan.low_ground.fix.split()
+        upper, band = (f"[{words[i + 1]}, {words[i + 3]}]" for i, word in enumerate(words) if word == "from")
+        plan = load_plan(slope, 0, [f"mission.ground_m={upper}"])
+        assert not plan.low_ground
+        areas.append(plan.world.area)
+    assert len(areas) in (2, 3)
+    assert shapely.union_all([*areas, plan.world.area]).covers(shapely.box(-400, -100, 400, 100))
+
+
+@pytest.mark.parametrize("change", ["fleet.camera.max_zoom=3", "mission.search_area=false"])
+def test_nothing_is_said_of_ground_that_a_zoom_reaches_or_that_is_not_searched(slope, change):
+    assert not load_plan(slope, 0, [change, "mission.visits=[[0, 0]]"]).low_ground
+
+
+def test_a_flight_plan_cannot_zoom_and_its_map_shows_the_ground(slope, tmp_path):
+    out = tmp_path / "plans"
+    said = CliRunner().invoke(app, ["plan", slope, "--out", str(out), "--set=fleet.camera.max_zoom=3"]).output
+    assert "too far below the aircraft" in said
+    features = json.loads((out / "plan.geojson").read_text())["features"]
+    assert "too far below" in features[0]["properties"]["description"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "fix"),
+    [
+        (["mission.ground_m=[0, 100]"], "Choose from 1"),
+        (["mission.ground_m=[0, 9]", "terrain.file=null"], "Give one"),
+    ],
+)
+def test_a_band_with_no_ground_is_refused(slope, changes, fix):
+    with pytest.raises(InputError, match=fix):
+        load_plan(slope, 0, changes)
+
+
+def test_low_ground_is_no_go_until_it_is_accepted(slope):
+    steep, band = load_plan(slope), load_plan(slope, 0, ["mission.ground_m=[2150, 2300]"])
+    accepted = Draft(choices=Choices(accepts_low_ground=True))
+    assert [sight_check(*each)[0] for each in ((Draft(), steep), (accepted, steep), (Draft(), band))] == [
+        False, True, True,
+    ]  # fmt: skip
+
+
+def test_a_segment_is_not_searched_outside_the_band(slope, make_unfound):
+    mission = load_plan(slope, 0, ["mission.ground_m=[2100, 2300]"]).mission
+    shape = prior_of(mission)[0].shape
+    unfound = make_unfound(np.zeros(shape))
+    claims = searched(mission, replace(unfound, seen=np.full(shape, 255, np.uint8).ravel()))
+    assert claims.segments[1].pod == pytest.approx(0.25, abs=0.02)
+    assert claims.unsearched.area == pytest.approx(600 * 200, rel=0.02)
+
+
+def test_the_debrief_names_the_band_and_the_low_ground(slope, tmp_path):
+    run, changes = str(tmp_path / "run"), ["--set=duration_s=2", "--set=mission.ground_m=[1900, 2300]"]
+    for command in (["sim", slope, "--out", run, *changes], ["export", run]):
+        assert CliRunner().invoke(app, command).exit_code == 0
+    page = (tmp_path / "run/export/debrief.html").read_text()
+    assert "Only ground from 1900 to 2300 m" in page and "too far below the aircraft" in page
