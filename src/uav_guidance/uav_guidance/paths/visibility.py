@@ -1,9 +1,11 @@
 """Shortest polylines inside a polygon with holes.
 
 A shortest path bends only at corners that jut into the area, and only grazes them. So the graph keeps just
-the legs that are tangent at each corner, which is a small share of those that are clear.
+the legs that are tangent at each corner, which is a small share of those that are clear. One path needs
+few of them, so its search looks for legs as it goes. The whole graph is built only for tables of lengths.
 """
 
+import heapq
 import math
 from functools import cached_property
 from typing import Any
@@ -42,45 +44,44 @@ class VisibilityGraph:
         mirrored = np.array_equal(starts_m, goals_m)
         from_starts = self._links(starts_m)
         to_goals = from_starts if mirrored else self._links(goals_m)
-        to_corners_m = self._search(from_starts)[0]
+        to_corners_m = self._to_corners_m(from_starts)
         return _lengths(self.walls, starts_m, goals_m, to_corners_m, *to_goals, mirrored)
 
     def bends(self, start_m: Array, goal_m: Array) -> list[int] | None:
         """The corners on the shortest way, in order, or None if there is no way."""
         if leg_is_clear(self.walls, *start_m, *goal_m):
             return []
-        (to_corners_m,), (previous,) = self._search(self._links(start_m[None]))
-        last_legs_m, last_corners, _ = self._links(goal_m[None])
-        totals_m = to_corners_m[last_corners] + last_legs_m
-        if not np.isfinite(totals_m).any():
-            return None
-        bends = [int(last_corners[totals_m.argmin()])]
-        while previous[bends[-1]] < len(self.corners):
-            bends.append(int(previous[bends[-1]]))
-        return bends[::-1]
+        bends = _shortest_way(
+            self.walls, np.concatenate([self.corners, _places(np.array([goal_m, start_m]))])
+        )
+        return bends.tolist() or None
 
     @cached_property
     def _between_corners(self) -> Links:
         return self._tangent_legs(self.corners)
 
     def _links(self, points_m: Array) -> Links:
-        no_edges = np.zeros((len(points_m), 2, 2))
-        return self._tangent_legs(np.concatenate([points_m[:, None], no_edges], axis=1))
+        return self._tangent_legs(_places(points_m))
 
     def _tangent_legs(self, places: Array) -> Links:
         rows, columns = np.nonzero(_tangent_and_clear(self.walls, places, self.corners))
         legs_m = np.hypot(*(places[rows, 0] - self.corners[columns, 0]).T)
         return legs_m, columns.copy(), np.searchsorted(rows, np.arange(len(places) + 1))
 
-    def _search(self, sources: Links) -> tuple[Array, Array]:
-        """From each source to each corner: the distance, and the node before. Sources follow the corners."""
+    def _to_corners_m(self, sources: Links) -> Array:
+        """From each source to each corner. The sources follow the corners."""
         legs_m, columns, row_starts = self._between_corners
         count = len(self.corners) + len(sources[2]) - 1
         rows = np.append(row_starts, len(columns) + sources[2][1:])
         graph = csr_matrix(
             (np.append(legs_m, sources[0]), np.append(columns, sources[1]), rows), (count, count)
         )
-        return dijkstra(graph, indices=np.arange(len(self.corners), count), return_predecessors=True)
+        return dijkstra(graph, indices=np.arange(len(self.corners), count))
+
+
+def _places(points_m: Array) -> Array:
+    """Points as corners with no edges, which any leg grazes."""
+    return np.concatenate([points_m[:, None], np.zeros((len(points_m), 2, 2))], axis=1)
 
 
 @inlined
@@ -89,6 +90,32 @@ def _grazes(corners: Array, i: int, dx: float, dy: float) -> bool:
     ahead = corners[i, 1, 0] * dy - corners[i, 1, 1] * dx
     behind = corners[i, 2, 0] * dy - corners[i, 2, 1] * dx
     return ahead * behind >= 0 or min(ahead**2, behind**2) <= TANGENT_SLACK**2 * (dx * dx + dy * dy)
+
+
+@kernel
+def _shortest_way(walls: Array, places: Array) -> Array:
+    """The places between the last and the last but one, by A*; none if there is no way.
+
+    A leg is tested against the walls only once it is the most promising of all.
+    """
+    start, goal = len(places) - 1, len(places) - 2
+    x, y = places[:, 0, 0].copy(), places[:, 0, 1].copy()
+    to_go_m = np.sqrt((x - x[goal]) ** 2 + (y - y[goal]) ** 2)
+    flown_m, previous = np.zeros(len(places)), np.full(len(places), -1)
+    legs = [(0.0, start, start)]
+    while len(legs) and previous[goal] < 0:
+        _, i, before = heapq.heappop(legs)
+        if previous[i] >= 0 or (i != start and not leg_is_clear(walls, x[before], y[before], x[i], y[i])):
+            continue
+        flown_m[i], previous[i] = flown_m[before] + math.hypot(x[i] - x[before], y[i] - y[before]), before
+        for j in range(start):
+            dx, dy = x[j] - x[i], y[j] - y[i]
+            if _grazes(places, i, dx, dy) and _grazes(places, j, dx, dy) and previous[j] < 0:
+                heapq.heappush(legs, (flown_m[i] + math.sqrt(dx * dx + dy * dy) + to_go_m[j], j, i))
+    bends, count, i = np.empty(start, np.int64), 0, previous[goal]
+    while 0 <= i < start:
+        bends[count], count, i = i, count + 1, previous[i]
+    return bends[:count][::-1]
 
 
 @kernel

@@ -8,7 +8,6 @@ import shapely
 
 from uav_core.columns import Array
 from uav_core.kernels import inlined, kernel
-from uav_geo.rings import ring_edges, to_rings
 from uav_guidance.paths.dubins import turn_angle
 
 RUN = 8
@@ -16,13 +15,11 @@ RUN = 8
 
 def walls_of(area: Any) -> Array:
     """Edges (x0, y0, x1, y1) in runs, (n, 1 + RUN, 4). Each run starts with its bounding box."""
-    if area.is_empty:
-        return np.empty((0, 1 + RUN, 4))
-    points_m, ring_ends = to_rings(area)
-    rings = np.split(ring_edges(points_m, ring_ends), ring_ends[:-1])
-    runs = np.concatenate(
-        [ring[np.minimum(np.arange(len(ring) + -len(ring) % RUN), len(ring) - 1)] for ring in rings]
-    )
+    points_m, firsts, sizes, _ = _rings(area)
+    padded = sizes + -sizes % RUN  # with the last edge again
+    ring, place = _places_in(padded)
+    rows = firsts[ring] + np.minimum(place, sizes[ring] - 1)
+    runs = np.hstack([points_m[rows], points_m[rows + 1]])
     ends_m = runs.reshape(-1, 2 * RUN, 2)
     boxes = np.hstack([ends_m.min(axis=1), ends_m.max(axis=1)])
     return np.concatenate([boxes[:, None], runs.reshape(-1, RUN, 4)], axis=1)
@@ -30,17 +27,33 @@ def walls_of(area: Any) -> Array:
 
 def corners_of(area: Any) -> Array:
     """Vertices that jut into the area, (n, 3, 2): each place, and unit vectors along its two edges."""
-    found = [np.empty((0, 3, 2))]
-    for polygon in shapely.get_parts(area):
-        for index, ring in enumerate(shapely.get_rings(polygon)):
-            points_m = shapely.get_coordinates(ring)
-            ahead = np.diff(points_m, axis=0)
-            ahead /= np.hypot(*ahead.T)[:, None]
-            behind = -np.roll(ahead, 1, axis=0)
-            turns_left = ahead[:, 0] * behind[:, 1] > ahead[:, 1] * behind[:, 0]
-            area_on_left = ring.is_ccw == (index == 0)
-            found.append(np.stack([points_m[:-1], ahead, behind], axis=1)[turns_left != area_on_left])
-    return np.concatenate(found)
+    points_m, firsts, sizes, area_on_left = _rings(area)
+    ring, place = _places_in(sizes)
+    rows = firsts[ring] + place
+    ahead = points_m[rows + 1] - points_m[rows]
+    ahead /= np.hypot(*ahead.T)[:, None]
+    behind = -ahead[np.arange(len(rows)) - 1 + (place == 0) * sizes[ring]]
+    turns_left = ahead[:, 0] * behind[:, 1] > ahead[:, 1] * behind[:, 0]
+    return np.stack([points_m[rows], ahead, behind], axis=1)[turns_left != area_on_left[ring]]
+
+
+def _rings(area: Any) -> tuple[Array, Array, Array, Array]:
+    """Its closed rings' points. Of each: its first point, its edge count, and if the area is on its left."""
+    rings, polygon = shapely.get_rings(shapely.get_parts(area), return_index=True)
+    counts = shapely.get_num_coordinates(rings).astype(np.int64)
+    is_outline = np.diff(polygon, prepend=-1) > 0
+    return (
+        shapely.get_coordinates(rings),
+        counts.cumsum() - counts,
+        counts - 1,
+        shapely.is_ccw(rings) == is_outline,
+    )
+
+
+def _places_in(sizes: Array) -> tuple[Array, Array]:
+    """For groups of these sizes laid end to end: each item's group, and its place in that."""
+    group = np.arange(len(sizes)).repeat(sizes)
+    return group, np.arange(len(group)) - (sizes.cumsum() - sizes)[group]
 
 
 @kernel
