@@ -37,8 +37,9 @@ class Links(NamedTuple):
     unit_m: float
     gap: Array  # (n, n): no link is shorter
     near: Array  # (n, n): stops by their gap
-    known: Array  # (n, n)
-    detour: Array  # (n, n, STATES, STATES)
+    slot: Array  # (n, n): each link's row of `detour`, or -1
+    filled: Array  # (1,): how many rows are in use
+    detour: Array  # (rows, STATES, STATES), filled from the start, so that the rest takes no memory
 
 
 def links_between(enter: Array, leave: Array, radius_m: float) -> Links:
@@ -48,7 +49,8 @@ def links_between(enter: Array, leave: Array, radius_m: float) -> Links:
     gap_m = np.maximum(np.linalg.norm(centres_m[:, None] - centres_m, axis=2) - reach_m - reach_m[:, None], 0)
     unit_m = float(9 * radius_m + 6 * reach_m.max()) / LONGEST_DETOUR
     gap = (gap_m / unit_m).astype(np.int64)
-    unknown = np.zeros((count, count), np.bool_), np.empty((count, count, STATES, STATES), np.int16)
+    detour = np.empty((count * count, STATES, STATES), np.int16)
+    unknown = np.full((count, count), -1, np.int32), np.zeros(1, np.int64), detour
     inside_m = np.linalg.norm(leave[..., :2] - enter[..., :2], axis=2) / 2
     return Links(
         enter, leave, inside_m, radius_m, unit_m, gap, np.argsort(gap, axis=1, kind="stable"), *unknown
@@ -67,24 +69,24 @@ def anneal(
 
 @kernel
 def _work_out(links: Links, a: int, b: int) -> None:
-    enter, leave, inside_m, radius_m, unit_m, gap, _, known, detour = links
+    enter, leave, inside_m, radius_m, unit_m, gap, _, slot, filled, detour = links
+    there, back = filled[0], filled[0] + (a != b)
     for i in range(STATES):
         start = leave[a, i, 0], leave[a, i, 1], leave[a, i, 2]
         for j in range(STATES):
             length_m = shortest(start, (enter[b, j, 0], enter[b, j, 1], enter[b, j, 2]), radius_m)[0]
             length_m += inside_m[a, i] + inside_m[b, j]
             cost = min(int(length_m / unit_m + 0.5) - gap[a, b], LONGEST_DETOUR)
-            detour[a, b, i, j] = detour[b, a, (j + HALF) % STATES, (i + HALF) % STATES] = cost
-    known[a, b] = known[b, a] = True
+            detour[there, i, j] = detour[back, (j + HALF) % STATES, (i + HALF) % STATES] = cost
+    slot[a, b], slot[b, a], filled[0] = there, back, back + 1
 
 
 @inlined
 def _send(links: Links, reach: Array, way: int, a: int, b: int, out: Array, row: int) -> int:
     """Set out[row] to the cost of each of b's states by way of a, less the gap, and return the least."""
-    if not links.known[a, b]:
+    if links.slot[a, b] < 0:
         _work_out(links, a, b)
-    count = len(links.known)
-    min_plus(reach, way * count + a, links.detour, a * count + b, out, row)
+    min_plus(reach, way * len(links.slot) + a, links.detour, links.slot[a, b], out, row)
     least = out[row, 0]
     for j in range(STATES):
         least = min(least, out[row, j])
@@ -168,15 +170,22 @@ def _best_reversal(
     """The link to cut, besides the one that ends at place `cut`, to best reverse what is between."""
     a, b = chain[cut - 1], chain[cut]
     forward, backward = reach[FORWARD], reach[BACKWARD]
-    best, least = cut, 1 << 62
+    # The likeliest goes first, so that few far links are ever worked out.
+    likeliest, least = cut, 1 << 62
     for place in range(1, count):
+        bound = links.gap[a, chain[place - 1]] + links.gap[b, chain[place]] - costs[1, chain[place]]
+        if abs(place - cut) > 1 and bound < least:
+            likeliest, least = place, bound
+    best, least = cut, 1 << 62
+    for turn in range(count):
+        place = turn or likeliest
         c, d = chain[place - 1], chain[place]
         bound = links.gap[a, c] + links.gap[b, d] - costs[1, d]
-        if abs(place - cut) > 1 and bound < least:
+        if abs(place - cut) > 1 and turn != likeliest and (bound, place) < (least, best):
             _send(links, reach, FORWARD, a, c, spare, 0)
             _send(links, reach, BACKWARD, b, d, spare, 1)
             cost = bound + _meet(spare, 0, forward, c) + _meet(spare, 1, backward, d)
-            if cost < least:
+            if (cost, place) < (least, best):
                 best, least = place, cost
     return best
 
