@@ -18,7 +18,7 @@ def warm_up(airframe: Airframe) -> None:
     Course(np.eye(2), airframe).advance(0j, 0.0)
     travel_s, one = costs.travel_s(np.eye(3), np.eye(2, 3), 1.0, 0.0, 0j, 0.0), np.ones(1)
     problem = schedule.Problem(
-        travel_s,
+        schedule.Legs(travel_s, np.eye(3), 1.0, 0.0),
         np.ones((1, 2)),
         one,
         one,

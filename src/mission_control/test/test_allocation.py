@@ -35,7 +35,7 @@ def solved(mission):
 def last_task_s(problem, bundles):
     starts = 2 * len(problem.work_s) + np.arange(2)
     return max(
-        free_s + sum(problem.travel_s[leg] for leg in pairwise([start, *(2 * task for task in bundle)]))
+        free_s + sum(problem.legs.table_s[leg] for leg in pairwise([start, *(2 * task for task in bundle)]))
         for free_s, start, bundle in zip(problem.free_s, starts, bundles, strict=True)
     )
 
@@ -47,6 +47,15 @@ def test_the_last_task_is_done_nearly_as_soon_as_in_the_best_of_all_plans(make_m
     plans = ((order[:cut], order[cut:]) for order in permutations(range(6)) for cut in range(7))
     assert sorted(bundles[0] + bundles[1]) == list(range(6))
     assert last_task_s(problem, bundles) <= 1.03 * min(last_task_s(problem, plan) for plan in plans)
+
+
+def test_many_tasks_need_no_table_of_times_to_get_the_same_routes(make_mission, monkeypatch):
+    orders = [visit(*place_m) for place_m in np.random.default_rng(0).uniform((-250, -100), 250, (12, 2))]
+    mission = make_mission([*orders, Order(Kind.LINE, [np.array([(-200.0, 0), (90, 200)])])])
+    _, tabled = solved(mission)
+    monkeypatch.setattr("mission_control.allocation.costs.MOST_ROUTED", 0)
+    problem, bundles = solved(mission)
+    assert (problem.legs.table_s.size, bundles) == (0, tabled)
 
 
 @pytest.mark.parametrize("urgency", [{"priority": 3}, {"latest_s": 75}])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mission_control.allocation.bidders import Bidders
-from mission_control.allocation.schedule import Problem
+from mission_control.allocation.schedule import Legs, Problem
 from mission_control.board import Board
 from mission_control.orders import Kind
 from mission_control.tasks import strip_points_m
@@ -47,21 +47,22 @@ class Costs:
         starts = np.vstack([exits, np.column_stack([bidders.place_m, bidders.course_rad])])
         wind_mps = self.wind_mps if airframe.fixed_wing and not afresh else 0j
         stop_s = 0.0 if airframe.fixed_wing else 0.7 * airframe.cruise_speed_mps / airframe.acceleration_mps2
-        times_s = travel_s(
-            starts, entries, airframe.cruise_speed_mps, airframe.loiter_radius_m, wind_mps, stop_s
-        )
+        speed_mps, few = float(airframe.cruise_speed_mps), len(rows) <= MOST_ROUTED
+        # Turns are too dear to work out as they are needed, and have no close bound.
+        tabled = starts if few or airframe.fixed_wing else starts[:0]
+        times_s = travel_s(tabled, entries, speed_mps, airframe.loiter_radius_m, wind_mps, stop_s)
         homes_m = self._mission.homes_m[bidders.member, :2]
         back_m = np.hypot(homes_m[:, :1] - exits[:, 0], homes_m[:, 1:] - exits[:, 1])
-        if self._router and 0 < len(rows) <= MOST_ROUTED:
+        if self._router and few and len(rows):
             from_m = np.vstack([starts[:, :2], homes_m])
             straight_m = np.linalg.norm(from_m[:, None] - entries[:, :2], axis=2)
             routed_m = self._router.lengths_m(from_m, entries[:, :2])
             extra_m = np.where(np.isfinite(routed_m), routed_m - straight_m, 0.0)
-            times_s += extra_m[: len(starts)] / airframe.cruise_speed_mps
+            times_s += extra_m[: len(starts)] / speed_mps
             back_m += extra_m[len(starts) :, np.arange(count) ^ 1]
         elapsed_s, is_line = board.elapsed_s(now_ns), np.isfinite(turned_rad[:, 0])
         return Problem(
-            times_s,
+            Legs(times_s, starts, speed_mps, stop_s),
             homeward_s(airframe, back_m, 0.0),
             board.work_s[rows],
             board.earliest_s[rows] - elapsed_s,

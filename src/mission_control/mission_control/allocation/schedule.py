@@ -21,8 +21,17 @@ LONGEST_STRING, MOST_STRINGS, NEAR = 8, 4, 40
 WORK_PER_SEARCH = 2_500_000  # tasks times rounds
 
 
+class Legs(NamedTuple):
+    """Times between nodes. The table grows with a square, so straight legs can do without it."""
+
+    table_s: Array  # (2 n + aircraft, 2 n), or no rows
+    exits: Array  # the pose at which each node is left, which is where its reverse begins
+    speed_mps: float
+    stop_s: float  # lost on each leg
+
+
 class Problem(NamedTuple):
-    travel_s: Array  # (2 n + aircraft, 2 n)
+    legs: Legs
     back_s: Array  # (aircraft, 2 n)
     work_s: Array
     earliest_s: Array  # to start
@@ -70,7 +79,7 @@ def improve(
     if not count:
         return
     fleet, unowned = len(routes.size), np.flatnonzero(routes.owner < 0)
-    reach_s = (problem.travel_s[2 * count :, ::2] + problem.free_s[:, None]).min(axis=0)
+    reach_s = _soonest_s(problem)
     scale_s = max(_smooth_maximum(routes), (reach_s.max() + problem.work_s.sum() / fleet) * fleet**0.125)
     keys = -reach_s - 1e6 * np.floor(problem.weight)  # urgent, and then furthest, first
     _recreate(problem, routes, unowned, keys[unowned], scale_s, np.zeros(fleet, np.bool_))
@@ -78,12 +87,33 @@ def improve(
         _search(problem, routes, reach_s, rounds, heat, np.random.default_rng(count))
 
 
+@inlined
+def _leg_s(legs: Legs, start: int, goal: int) -> float:
+    if len(legs.table_s):
+        return legs.table_s[start, goal]
+    east, north = (
+        legs.exits[goal ^ 1, 0] - legs.exits[start, 0],
+        legs.exits[goal ^ 1, 1] - legs.exits[start, 1],
+    )
+    return np.float32(math.sqrt(east * east + north * north) / legs.speed_mps + legs.stop_s)
+
+
+@kernel
+def _soonest_s(p: Problem) -> Array:
+    """When the first aircraft could be at each task."""
+    soonest_s = np.full(len(p.work_s), math.inf)
+    for a, free_s in enumerate(p.free_s):
+        for task in range(len(soonest_s)):
+            soonest_s[task] = min(soonest_s[task], _leg_s(p.legs, 2 * len(soonest_s) + a, 2 * task) + free_s)
+    return soonest_s
+
+
 @kernel
 def _refresh(p: Problem, r: Routes, a: int) -> None:
     r.finish_s[a, 0], r.waiting[a], size = p.free_s[a], 0.0, r.size[a]
     for k in range(1, size + 1):
         task = r.node[a, k] >> 1
-        arrival_s = r.finish_s[a, k - 1] + p.travel_s[r.node[a, k - 1], r.node[a, k]]
+        arrival_s = r.finish_s[a, k - 1] + _leg_s(p.legs, r.node[a, k - 1], r.node[a, k])
         r.finish_s[a, k], r.owner[task] = max(arrival_s, p.earliest_s[task]) + p.work_s[task], a
         r.waiting[a] += p.weight[task] * r.finish_s[a, k]
     r.weight[a, size + 1] = 0.0
@@ -145,16 +175,19 @@ def cost(p: Problem, r: Routes) -> float:
 def _insert(p: Problem, r: Routes, task: int, scale_s: float) -> int:
     """Where it costs least; returns the aircraft, or -1 if it fits nowhere."""
     best, chosen, place, best_node, weight, work_s = math.inf, -1, 0, 0, p.weight[task], p.work_s[task]
+    legs = p.legs
     for a in range(len(r.size)):
         size = r.size[a]
         end_s = r.finish_s[a, size]
         before = _eighth(end_s / scale_s)
         for node in range(2 * task, 2 * task + (p.ways[task] if p.able[a, task] else 0)):
             for k in range(size + 1):
-                done_s = max(r.finish_s[a, k] + p.travel_s[r.node[a, k], node], p.earliest_s[task]) + work_s
+                done_s = max(r.finish_s[a, k] + _leg_s(legs, r.node[a, k], node), p.earliest_s[task]) + work_s
                 shift_s, room_s = done_s - r.finish_s[a, k], p.battery_s[a] - p.back_s[a, node] - end_s
                 if k < size:
-                    shift_s += p.travel_s[node, r.node[a, k + 1]] - p.travel_s[r.node[a, k], r.node[a, k + 1]]
+                    shift_s += _leg_s(legs, node, r.node[a, k + 1]) - _leg_s(
+                        legs, r.node[a, k], r.node[a, k + 1]
+                    )
                     room_s = r.slack_s[a, k + 1]
                 added = scale_s * (_eighth((end_s + shift_s) / scale_s) - before) / 8.0 + weight * done_s
                 added += shift_s * (MEAN_SHARE / len(r.size) + r.weight[a, k + 1])
@@ -231,7 +264,7 @@ def _search(p: Problem, r: Routes, reach_s: Array, rounds: int, heat: float, rng
         seed, scale_s = int(rng.random() * n), max(_smooth_maximum(r), 1.0)
         if near[seed, 0] < 0:
             for other in range(n):
-                keys[other] = p.travel_s[2 * seed, 2 * other]
+                keys[other] = _leg_s(p.legs, 2 * seed, 2 * other)
             for rank, other in enumerate(np.argsort(keys)[: near.shape[1]]):
                 near[seed, rank] = other
         touched[:] = False
