@@ -2,8 +2,10 @@
 
 Track ids do not survive minutes out of sight, so finds are built from encounters: runs of detections of one
 track. An encounter is taken for the earlier find most likely to be there, or starts a new find if an unfound
-object is likelier still. Two encounters cannot be one find while they are seen apart. Each aircraft shares
-its latest sighting of each find. These outlive their authors, and all machines read the same finds from them.
+object is likelier still. Two encounters cannot be one find while they are seen apart. Place alone confuses a
+walker with someone whom they pass, so the choice is made again as the track shows whether it moves, and as
+others are met beside it. Each aircraft shares its latest sighting of each find. These outlive their authors,
+and all machines read the same finds from them.
 """
 
 import math
@@ -39,6 +41,8 @@ TOGETHER_FRAMES = 3  # two tracks detected in this many of the same frames are t
 ENCOUNTER_GAP_NS = to_ns(15.0)
 UPDATE_NS = to_ns(3.0)
 FOUNDER_FIT = 100.0
+SETTLING_NS = to_ns(20.0)  # for which a new encounter may change its find for a likelier one
+LEAST_GAIN = 1.0  # in log likelihood, for such a change
 
 
 @dataclass(slots=True)
@@ -49,6 +53,12 @@ class Encounter:
     latest: Sighting | None = None  # not yet taken for any find
     sighting: Sighting | None = None
     seen_with: Counter[int] = field(default_factory=Counter)  # frames shared with each other track
+    first: Sighting | None = None
+    earlier: dict[int, Sighting] = field(default_factory=dict)  # the finds in reach, as they then were
+
+
+def _is_young(encounter: Encounter) -> bool:
+    return encounter.first is not None and encounter.seen_ns - encounter.first.seen_ns <= SETTLING_NS
 
 
 class FindKeeperParams(Settings):
@@ -120,7 +130,10 @@ class FindKeeper(Component[FindKeeperParams]):
         changed = self._heard_changed and self._withdraw_duplicates()
         for track, encounter in list(self._encounters.items()):
             if encounter.latest:
+                if encounter.first is None:
+                    encounter.first, encounter.earlier = encounter.latest, self._in_reach(encounter.latest)
                 encounter.sighting, encounter.latest = self._place(track, encounter, encounter.latest), None
+                self._reconsider(track, encounter)
                 changed = True
             elif now_ns - encounter.seen_ns > ENCOUNTER_GAP_NS:
                 del self._encounters[track]
@@ -155,9 +168,7 @@ class FindKeeper(Component[FindKeeperParams]):
         ours = self._merged([renewed(before, latest)._replace(fit=before.fit)])[0] if before else latest
         others = self._ours(but=encounter) + self._theirs()
         rivals = [each for each in others if too_far_apart(ours, each, objects)] + self._merged(
-            other.sighting
-            for other_track, other in self._encounters.items()
-            if other.sighting and other_track != track and encounter.seen_with[other_track] >= TOGETHER_FRAMES
+            other.sighting for other in self._beside(track) if other.sighting
         )
         if before and not any(rival.find == ours.find and rival.fit >= ours.fit for rival in rivals):
             return ours
@@ -173,6 +184,54 @@ class FindKeeper(Component[FindKeeperParams]):
         self._founded[ours.find] = ours, encounter.unfound_density
         self.debug(f"track {track_label(track)} is new find {track_label(ours.find)}")
         return ours
+
+    def _beside(self, track: int) -> list[Encounter]:
+        """Those that are surely of other objects."""
+        frames = self._encounters[track].seen_with
+        return [each for t, each in self._encounters.items() if t != track and frames[t] >= TOGETHER_FRAMES]
+
+    def _in_reach(self, first: Sighting) -> dict[int, Sighting]:
+        """Our young encounters are left out, since they may have been taken for the wrong finds."""
+        settled = [e.sighting for e in self._encounters.values() if e.sighting and not _is_young(e)]
+        finds = by_find(self._merged([*self._past.values(), *settled]) + self._theirs())
+        return {
+            find: each for find, each in finds.items() if not too_far_apart(first, each, self.params.objects)
+        }
+
+    def _reconsider(self, track: int, encounter: Encounter) -> None:
+        """Take a likelier find, if it is free or a young encounter beside it would do well to exchange."""
+        if not (
+            _is_young(encounter) and (ours := encounter.sighting) and encounter.earlier.keys() - {ours.find}
+        ):
+            return
+        objects, ids = self.params.objects, self._merged_ids
+        holders = {ids.get(e.sighting.find, e.sighting.find): e for e in self._beside(track) if e.sighting}
+        others = self._ours(but=encounter) + self._theirs()
+        elsewhere = {each.find for each in others if too_far_apart(ours, each, objects)}
+        gains = []
+        for find in encounter.earlier.keys() - {ours.find} - {each for each in ids if ids[each] != each}:
+            gain, other = self._fit(encounter, find) - self._fit(encounter, ours.find), holders.get(find)
+            if other and _is_young(other) and find in other.earlier:
+                gains.append((gain + self._fit(other, ours.find) - self._fit(other, find), find))
+            elif not other and find not in elsewhere and ours.fit != FOUNDER_FIT:
+                gains.append((gain, find))
+        gain, find = max(gains, default=(0.0, NO_FIND))
+        if gain > LEAST_GAIN:
+            encounter.sighting = ours._replace(find=find, fit=self._fit(encounter, find))
+            if (other := holders.get(find)) and other.sighting:
+                is_new = ours.fit == FOUNDER_FIT and ours.find in self._founded
+                fit = FOUNDER_FIT if is_new else self._fit(other, ours.find)
+                other.sighting = other.sighting._replace(find=ours.find, fit=fit)
+                if is_new:
+                    self._founded[ours.find] = other.sighting, other.unfound_density
+
+    def _fit(self, encounter: Encounter, find: int) -> float:
+        """By where it was first seen, and by how it has moved since."""
+        assert encounter.first and encounter.sighting
+        if find not in encounter.earlier:
+            return math.log(encounter.unfound_density)
+        earlier, moving = encounter.earlier[find], encounter.sighting.moving
+        return log_density(earlier, encounter.first, self.params.objects, moving)
 
     def _withdraw_duplicates(self) -> bool:
         """Two aircraft can make the same find before they hear of each other's. The later one gives way."""

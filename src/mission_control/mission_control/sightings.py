@@ -56,8 +56,11 @@ def merged_ids(sightings: Iterable[Sighting]) -> dict[int, int]:
     return {find: min(group) for find, group in groups.items()}
 
 
-def log_density(find: Sighting, new: Sighting, objects: ObjectKind) -> float:
-    """Of the place of a new sighting, for each square metre, if it is of an earlier find."""
+def log_density(find: Sighting, new: Sighting, objects: ObjectKind, moving: float = 0.5) -> float:
+    """Of the place of a new sighting, for each square metre, if it is of an earlier find.
+
+    `moving` is the chance, from even odds, that its own track gives it of moving now.
+    """
     gap_s, course_s = (new.seen_ns - find.seen_ns) * 1e-9, objects.course_time_s
     stayed = (1 - max(find.moving, MIN_MOVING)) * math.exp(-abs(gap_s) / objects.spell_s)
     error_m2 = find.sigma_m**2 + new.sigma_m**2
@@ -67,6 +70,12 @@ def log_density(find: Sighting, new: Sighting, objects: ObjectKind) -> float:
     ahead_m = [x + v * carried_s for x, v in zip(find.position_m, find.velocity_mps, strict=True)]
     variance_m2 = error_m2 + objects.speed_mps**2 * abs(gap_s) * min(abs(gap_s) / 2, course_s)
     if_moved = (1 + math.dist(ahead_m, new.position_m) ** 2 / variance_m2 / 4) ** -3 / variance_m2
+    moving, goes_on = (
+        min(max(moving, MIN_MOVING), 1 - MIN_MOVING),
+        (1 + math.exp(-abs(gap_s) / objects.spell_s)) / 2,
+    )
+    if_stayed *= 2 * (1 - moving)
+    if_moved *= 2 * (goes_on * moving + (1 - goes_on) * (1 - moving))
     return math.log((stayed * if_stayed + (1 - stayed) * if_moved) / math.tau)
 
 

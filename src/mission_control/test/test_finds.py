@@ -20,14 +20,15 @@ class Machine:
         self.last = {}
         drive(self.keeper, 0, (topics.MISSION, mission))
 
-    def sees(self, start_s, tracks, frames=6):
-        """`tracks` gives the position of each track by its id."""
+    def sees(self, start_s, tracks, frames=6, walkers=None):
+        """`tracks` gives the position of each track by its id, and `walkers` those that prove to move."""
         count = len(tracks)
         mean = np.hstack([np.array(list(tracks.values()), float), np.zeros((count, 2))])
         self.drive(self.keeper, start_s, tick=True)
         for time_s in range(start_s, start_s + frames):
             times, sure = np.full(count, time_s * 10**9), np.ones(count)
-            beliefs = sure, 0.2 * sure, mean, np.tile(4 * np.eye(4), (count, 1, 1))
+            moving = np.isin(list(tracks), walkers) * 0.98 + 0.01 if walkers is not None else 0.2 * sure
+            beliefs = sure, moving, mean, np.tile(4 * np.eye(4), (count, 1, 1))
             message = Tracks(time_s * 10**9, 1, 0, np.array(list(tracks)), times, times, sure, *beliefs)
             self.last |= self.drive(self.keeper, time_s, (topics.LOCAL_TRACKS, message), tick=True)
 
@@ -63,6 +64,13 @@ def test_a_new_track_at_an_old_find_is_that_find_and_one_far_off_is_another(flee
 def test_two_people_side_by_side_are_two_finds(fleet):
     fleet[1].sees(0, {1: (0, 0), 2: (3, 0)})
     assert len(fleet[1].finds) == 2
+
+
+def test_a_walker_who_is_met_again_beside_someone_still_does_not_take_their_find(fleet):
+    one = fleet[1]
+    one.sees(0, {1: (0, 0), 2: (25, 0)}, walkers=[2])
+    one.sees(45, {3: (4, 0), 4: (-2, 0)}, walkers=[3])
+    assert_allclose(one.last[topics.FINDS].position_m, [(-2, 0), (4, 0)])
 
 
 def test_another_aircrafts_find_is_not_made_again(fleet):
