@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from uav_core import topics
-from uav_core.equipment import Airframe
-from uav_core.messages import Alarm, FlightMode, Response, Setpoint
+from uav_core.equipment import Airframe, Origin
+from uav_core.messages import Alarm, FlightMode, Response, Setpoint, Telemetry
 from uav_guidance.safety.node import Safety, SafetyParams
 
 
@@ -114,3 +114,19 @@ def test_with_no_gps_it_waits_longer_to_land_through_the_level_of_one_that_is_si
         return drive(safety, time_s, below, lost, setpoint(time_s, height_m=65))[topics.COMMAND].may_land
 
     assert next(filter(lands, range(99))) == pytest.approx(lands_s, abs=1)
+
+
+def test_a_fixed_wings_loiter_is_moved_by_the_error_of_the_fix_that_its_autopilot_follows(
+    drive, make_mission, make_pose, level_ground
+):
+    def centre_m(latitude_deg):
+        origin = Origin(latitude_deg=0, longitude_deg=0)
+        safety = Safety(
+            SafetyParams(airframe=Airframe(kind="fixed_wing", cruise_speed_mps=20), origin=origin)
+        )
+        fix = Telemetry(0, latitude_deg, 0.0, 50.0, np.zeros(3), 0.0, np.zeros(3), 1.0, True)
+        pose = replace(make_pose(0, (0, 0, 50), (20, 0, 0)), drift_m=1.0)
+        known = (topics.MISSION, make_mission()), (topics.TERRAIN, level_ground), (topics.TELEMETRY, fix)
+        return drive(safety, 0, *known, (topics.POSE, pose))[topics.COMMAND].centre_m
+
+    assert_allclose(centre_m(40 / 110_574) - centre_m(math.nan), (0, 40, 0), atol=0.01)

@@ -9,7 +9,7 @@ from transforms3d.quaternions import quat2mat
 
 from uav_core import topics
 from uav_core.camera import Optics
-from uav_core.equipment import Airframe, Camera, Navigation, Origin
+from uav_core.equipment import Camera, Navigation, Origin
 from uav_core.frames import camera_rotation
 from uav_core.messages import Detections, Raster, Telemetry
 from uav_geo.terrain import Terrain
@@ -99,14 +99,9 @@ def test_no_fix_gives_no_pose(drive):
     assert drive(PoseEstimator(PoseParams()), 0, (topics.TELEMETRY, telemetry(math.nan))) == {}
 
 
-@pytest.mark.parametrize(
-    ("kind", "jump_m", "is_followed"),
-    [("multirotor", 2, True), ("multirotor", 20, False), ("fixed_wing", 20, True)],
-)
-def test_a_multirotor_reckons_through_a_jump_of_its_fix_until_that_comes_back(
-    drive, kind, jump_m, is_followed
-):
-    estimator = PoseEstimator(PoseParams(airframe=Airframe(kind=kind, cruise_speed_mps=20)))
+@pytest.mark.parametrize(("jump_m", "is_followed"), [(2, True), (20, False)])
+def test_it_reckons_through_a_jump_of_its_fix_until_that_comes_back(drive, jump_m, is_followed):
+    estimator = PoseEstimator(PoseParams())
 
     def pose_at(step, off_m):
         """It flies north at 5 m/s, a metre a step."""

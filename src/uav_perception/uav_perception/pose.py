@@ -1,8 +1,7 @@
 """Turns the autopilot's telemetry into a pose in the map frame that the fleet shares.
 
-Without a GPS fix it reckons on from the autopilot's inertial velocity, and says how far it may be out. A
-multirotor treats a fix that has jumped from that reckoning as no fix. A fixed-wing cannot: its commands are
-places, which the autopilot flies to by the fix.
+Without a GPS fix it reckons on from the autopilot's inertial velocity, and says how far it may be out. A fix
+that has jumped from that reckoning counts as no fix.
 """
 
 import math
@@ -12,7 +11,7 @@ import numpy as np
 from uav_core import topics
 from uav_core.component import Component, on
 from uav_core.config import Settings
-from uav_core.equipment import Airframe, Navigation, Origin
+from uav_core.equipment import Navigation, Origin
 from uav_core.frames import camera_quaternion
 from uav_core.messages import Pose, Telemetry
 from uav_geo.geodesy import LocalFrame
@@ -26,7 +25,6 @@ MOST_RECKONED_S = 1.0  # across a longer gap in telemetry, two velocities do not
 
 class PoseParams(Settings):
     origin: Origin = Origin()
-    airframe: Airframe = Airframe()
     navigation: Navigation = Navigation()
 
 
@@ -40,7 +38,7 @@ class PoseEstimator(Component[PoseParams]):
         self._frame = LocalFrame(params.origin.latitude_deg, params.origin.longitude_deg)
         self._last: Pose | None = None
         self._forgiven_m = 0.0  # of a fix's distance from the reckoning, as drift
-        self._jump_m = math.inf if params.airframe.fixed_wing else JUMP_M + 5 * params.navigation.gps_noise_m
+        self._jump_m = JUMP_M + 5 * params.navigation.gps_noise_m
 
     @on(topics.TELEMETRY)
     def on_telemetry(self, telemetry: Telemetry, now_ns: int) -> None:

@@ -8,7 +8,7 @@ from uav_core import topics
 from uav_core.columns import Array
 from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
-from uav_core.equipment import AIRSPEED_LAG_S, Airframe
+from uav_core.equipment import AIRSPEED_LAG_S, Airframe, Origin
 from uav_core.identity import Identity
 from uav_core.messages import (
     Alarm,
@@ -23,9 +23,11 @@ from uav_core.messages import (
     Response,
     SafetyStatus,
     Setpoint,
+    Telemetry,
     WayHome,
 )
 from uav_core.messages.autopilot import Stage
+from uav_geo.geodesy import LocalFrame
 from uav_geo.rings import ring_edges
 from uav_geo.terrain import Terrain
 from uav_guidance.airspace import HEADROOM_M, Spacing, columns, homeward_s
@@ -53,6 +55,7 @@ IN_COLUMN = (FlightMode.CLIMB, FlightMode.DESCEND)
 class SafetyParams(Settings):
     identity: Identity = Identity()
     airframe: Airframe = Airframe()
+    origin: Origin = Origin()
 
 
 class Safety(Component[SafetyParams]):
@@ -75,7 +78,13 @@ class Safety(Component[SafetyParams]):
         self._battery_low = False
         self._began_ns: int | None = None  # when it first flew with a mission
         self._stage = Stage.GUIDING  # a simulated aircraft always obeys
+        self._frame = LocalFrame(params.origin.latitude_deg, params.origin.longitude_deg)
+        self._telemetry: Telemetry | None = None
         warm_up()
+
+    @on(topics.TELEMETRY)
+    def on_telemetry(self, telemetry: Telemetry, now_ns: int) -> None:
+        self._telemetry = telemetry
 
     @on(topics.AUTOPILOT_STATUS)
     def on_autopilot_status(self, status: AutopilotStatus, now_ns: int) -> None:
@@ -266,6 +275,8 @@ class Safety(Component[SafetyParams]):
         )
         chosen = np.array([x, y, (height_m if climb_mps else up_m) if airframe.fixed_wing else climb_mps])
         velocity_mps, centre_m = (np.zeros(3), chosen) if airframe.fixed_wing else (chosen, np.zeros(3))
+        if airframe.fixed_wing and pose.drift_m:
+            centre_m[:2] += self._fix_error_m(pose)
         return FlightCommand(
             now_ns,
             now_ns + COMMAND_LIFE_NS,
@@ -278,3 +289,10 @@ class Safety(Component[SafetyParams]):
             airspeed_mps=airspeed_mps * airframe.fixed_wing,
             bank_rad=self._steering.bank_rad,
         )
+
+    def _fix_error_m(self, pose: Pose) -> Array:
+        """An autopilot flies to a place by its fix, even one that has jumped from our reckoning."""
+        if (fix := self._telemetry) is None or not math.isfinite(fix.latitude_deg + fix.longitude_deg):
+            return np.zeros(2)
+        reckoned_m = pose.position_m + pose.velocity_mps * (fix.stamp_ns - pose.stamp_ns) * 1e-9
+        return np.asarray(self._frame.to_map(fix.latitude_deg, fix.longitude_deg) - reckoned_m[:2])
