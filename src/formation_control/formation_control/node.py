@@ -66,7 +66,7 @@ class FormationNode(Component[FormationParams]):
 
     @on(topics.PEER_COPIES)
     def on_copies(self, copies: Copies, now_ns: int) -> None:
-        self._roster.copies = copies
+        self._roster.hear_copies(copies, now_ns)
 
     @on(topics.PEER_LINEUP)
     def on_lineup(self, lineup: Lineup, now_ns: int) -> None:

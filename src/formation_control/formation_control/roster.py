@@ -25,6 +25,7 @@ LONGEST_AGE_S = 5.0
 AGE_MEMORY = 0.02  # of each review
 REPRIEVE_NS = to_ns(1.0)  # into a move, which has then hardly begun
 MOST_LINEUPS = 256
+LONGEST_DELAY_NS = to_ns(1.0)
 
 
 class View(NamedTuple):
@@ -50,6 +51,7 @@ class Roster:
         self._me, self.neighbours, self.copies = me, empty(Neighbours), empty(Copies)
         self._known: dict[int, Lineup] = {}
         self._mean_age_s = USUAL_AGE_S
+        self._stamps_ns, self._made_ns = np.zeros((2, MAX_AIRCRAFT_ID + 1), int)  # of each last copy
         self.leave()
 
     def leave(self) -> None:
@@ -61,6 +63,13 @@ class Roster:
         self._known[lineup.id] = lineup
         if len(self._known) > MOST_LINEUPS:
             del self._known[next(iter(self._known))]
+
+    def hear_copies(self, copies: Copies, now_ns: int) -> None:
+        """They are never relayed, so one that seems old as it comes is from a slower clock."""
+        self.copies, ids = copies, copies.aircraft % len(self._made_ns)
+        is_news = copies.stamp_ns != self._stamps_ns[ids]
+        self._stamps_ns[ids] = copies.stamp_ns
+        self._made_ns[ids[is_news]] = np.maximum(copies.stamp_ns[is_news], now_ns - LONGEST_DELAY_NS)
 
     def take(self, lineup: Lineup, now_s: float) -> None:
         before, self.lineup = self.lineup, lineup
@@ -115,7 +124,7 @@ class Roster:
         earlier = (heard.task[:, None] == brief.earlier).any(axis=1)
         coming[ids] = (heard.mode == FlightMode.CLIMB) | working & earlier
         ids = copies.aircraft % size
-        ages_s[1, ids], flying[ids] = (now_ns - copies.stamp_ns) * 1e-9, copies.lineup
+        ages_s[1, ids], flying[ids] = (now_ns - self._made_ns[ids]) * 1e-9, copies.lineup
         is_placed[ids], missing[ids] = copies.placed, copies.missing
         ages_s[0, me], places_m[me], here[me], is_placed[me] = 0.0, position_m, True, placed
         return View(ages_s[0], places_m, here, coming, flying, ages_s[1], is_placed, missing)
