@@ -15,11 +15,16 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
+from covey.faults.missions import draw
 from covey.faults.trial import Outcome, Trial
+from uav_core.errors import InputError
 
 
 def fly(seed: int) -> Outcome:
-    return Trial(seed).fly()
+    try:
+        return Trial(seed).fly()
+    except InputError as error:
+        return Outcome(seed, draw(seed).kind, [], {"refused": str(error)}, 0.0)
 
 
 def replay(seed: int, out: Path | None) -> Outcome:

@@ -1,23 +1,34 @@
 """The campaign's judge sees each kind of failure, and the seeds that once failed stay mended."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from covey.faults.missions import FAULTS, KINDS, draw
+from covey.faults.missions import FAULTS, KINDS, Draw, draw
 from covey.faults.trial import Trial
 from uav_core import topics
 from uav_core.identity import GROUND_ID
 from uav_core.messages import Ruling
 from uav_links.link import Link
 
+# Draws as they were, since a change to the campaign changes what a seed means.
+LINES = Path(__file__).with_name("once_failed.jsonl").read_text("utf-8").splitlines()
+FROZEN = {each["name"]: each for each in map(json.loads, LINES)}
+
+
+def frozen(name):
+    kept = FROZEN[name]
+    return kept["seed"], Draw(kept["kind"], kept["settings"], kept["faults"], kept["clocks"])
+
 
 def untroubled(**settings):
     """Two multirotors on their own levels, with no fault but what a test adds."""
-    drawn = draw(4)
+    seed, drawn = frozen("base")
     settings = drawn.settings | {"events": [], "gps_outages": []} | settings
-    return Trial(4, replace(drawn, settings=settings, faults=[], clocks=[]))
+    return Trial(seed, replace(drawn, settings=settings, faults=[], clocks=[]))
 
 
 def fly_until(trial, done):
@@ -30,6 +41,7 @@ def test_seeds_repeat_and_draw_every_kind_of_fleet_and_fault():
     drawn = list(map(draw, range(100)))
     assert draw(99) == drawn[99] and {each.kind for each in drawn} == set(KINDS)
     assert {fault for each in drawn for fault in each.faults} == {*FAULTS, "clock skew"}
+    assert any(each.settings["obstacles"] and each.settings["mission"]["keep_outs"] for each in drawn)
 
 
 def test_the_judge_sees_aircraft_that_meet_leave_the_fence_hit_the_ground_and_do_no_work():
@@ -74,20 +86,9 @@ def test_the_judge_sees_a_crash():
     assert "ZeroDivisionError" in trial.fly().failures["crash"]
 
 
-@pytest.mark.parametrize(
-    "seed",
-    [
-        pytest.param(1, id="a GPS jump broke the separation"),
-        pytest.param(7, id="a GPS jump left a line unflown, and a restart raised a false alert"),
-        pytest.param(401, id="a hairpin onto a line was flown again and again"),
-        pytest.param(456, id="a stale hold kept an aircraft on the ground"),
-        pytest.param(2155, id="a restart with no GPS was taken for a spent battery"),
-        pytest.param(2482, id="a landing with no GPS came down on a silent aircraft"),
-        pytest.param(66, id="work that a lone survivor could not fly went unmentioned"),
-    ],
-)
-def test_a_seed_that_once_failed(seed):
-    assert Trial(seed).fly().failures == {}
+@pytest.mark.parametrize("name", list(FROZEN)[1:])
+def test_a_mission_that_once_failed(name):
+    assert Trial(*frozen(name)).fly().failures == {}
 
 
 def test_a_mission_and_its_finds_outlive_a_restart_of_every_machine_and_not_the_loss_of_their_disks(

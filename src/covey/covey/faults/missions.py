@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import shapely
 
 from covey_sim.streams import stream
 from uav_core.identity import GROUND_ID
 
-KINDS = {"own levels": 0.55, "shared levels": 0.35, "formation": 0.06, "fixed-wing": 0.04}
+KINDS = {"own levels": 0.54, "shared levels": 0.35, "formation": 0.06, "fixed-wing": 0.05}
 FAULTS = {
     "partition": 3,
     "radio_off": 3,
@@ -25,9 +26,10 @@ FAULTS = {
     "gimbal_stuck": 1.5,
     "hold": 1,
     "wrong clock": 0.7,
+    "drain": 1,
 }
 MOST_SKEW_S = 2.0  # that the go/no-go table lets through
-MOST_PLANE_JUMP_M = 20.0
+KEEP_OUT_SHARE, OBSTACLE_SHARE = 0.25, 0.12  # of missions
 
 
 @dataclass
@@ -61,8 +63,6 @@ def past_limits(drawn: Draw) -> list[str]:
         for aircraft in event["aircraft"]:
             if event["do"] == "gps_jump":
                 off_m[aircraft] = math.hypot(*event["by_m"])
-                if drawn.kind == "fixed-wing" and off_m[aircraft] > MOST_PLANE_JUMP_M:
-                    reasons.add("a fixed-wing's GPS jumps over 20 m")
             elif event["do"] == "reboot" and off_m.get(aircraft):
                 reasons.add("a restart during a GPS jump")
     if any(abs(ahead_s) > MOST_SKEW_S for _, _, ahead_s in drawn.clocks):
@@ -84,6 +84,10 @@ def _mission(rng: np.random.Generator, kind: str, count: int) -> dict[str, Any]:
         tasks.append({"kind": "formation", "points": across, "formation": {"shape": shape}})
     elif rng.random() < 0.6:
         tasks.append({"kind": str(rng.choice(["line", "patrol"])), "points": across})
+    keep_outs = [{"points": places(1), "radius_m": int(rng.integers(5, 16)) * (3 if plane else 1)}]
+    if rng.random() >= KEEP_OUT_SHARE or not all(_is_clear(keep_outs[0], task) for task in tasks):
+        keep_outs = []
+    obstacles = {"static": int(rng.integers(1, 3)), "pop_up": int(rng.integers(2)), "radius_m": 6}
     return {
         "duration_s": 1200 if plane else 700,
         "terrain.relief_m": 8,
@@ -108,10 +112,19 @@ def _mission(rng: np.random.Generator, kind: str, count: int) -> dict[str, Any]:
             "orbit_s": 6,
             "orbit_radius_m": 20,
             "tasks": tasks,
+            "keep_outs": keep_outs,
         },
+        "obstacles": obstacles if rng.random() < OBSTACLE_SHARE else {},
         "gps_outages": [],
         "events": [],
     }
+
+
+def _is_clear(keep_out: dict[str, Any], task: dict[str, Any]) -> bool:
+    """Mission control refuses a visit or a formation with a keep-out in its way. Lines may cross one."""
+    room_m = {"visit": 3 * keep_out["radius_m"], "formation": 60}.get(task["kind"], 0)
+    way = shapely.MultiPoint(task["points"]).convex_hull
+    return bool(way.distance(shapely.Point(*keep_out["points"])) >= room_m)
 
 
 def _add(drawn: Draw, fault: str, rng: np.random.Generator, count: int, at_s: float) -> None:
@@ -139,6 +152,10 @@ def _add(drawn: Draw, fault: str, rng: np.random.Generator, count: int, at_s: fl
     elif fault == "gps outage":
         lasts_s = round(rng.uniform(1, 15), 1)
         drawn.settings["gps_outages"].append({"aircraft": aircraft, "start_s": at_s, "lasts_s": lasts_s})
+    elif fault == "drain":
+        event(at_s, fault, aircraft, battery=round(rng.uniform(0.04, 0.25), 3))
+        if rng.random() < 0.5:
+            drawn.settings["fleet"]["swap_s"] = 5
     elif fault == "hold":
         event(at_s, "hold", aircraft)
         # Said again, as an operator would, since it expires if it is not heard.

@@ -17,6 +17,7 @@ from covey.results.scores import FIND_RADIUS_M, Summary
 from covey.runners.lockstep import Lockstep
 from covey.scenario.loading import as_overrides, load_plan
 from covey_sim.ingredients import STEP_S
+from mission_control.switchboard import LAUNCH_BATTERY
 from uav_core import topics
 from uav_core.component import Topic, to_ns
 from uav_core.identity import GROUND_ID
@@ -34,7 +35,7 @@ CAUSES = {
     "has lost GPS": {"gps outage", "gps_jump"},
     "planner that has stopped": set(),
     "not following its commands": set(),
-    "low on battery": set(),
+    "low on battery": {"drain"},
 }
 
 
@@ -90,7 +91,7 @@ class Trial:
             summary.tasks_total,
             len(self.confirmed),
             self._handed_back(summary),
-            self._past_limits(),
+            past_limits(self.drawn),
         )
 
     def step(self) -> None:
@@ -105,11 +106,6 @@ class Trial:
             self._resume_ns += RESUME_PERIOD_NS
             resume = OperatorCommand(Action.RESUME, np.empty(0, int), 0.0)
             self.run.machines[GROUND_ID].call(topics.SEND_COMMAND, resume, simulation.now_ns)
-
-    def _past_limits(self) -> list[str]:
-        status = self.history.status
-        has_mission = status and self._remembers(GROUND_ID, status.stamp_ns * 1e-9)
-        return past_limits(self.drawn) + ["every machine has forgotten"] * (not has_mission)
 
     def _remembers(self, machine: int, time_s: float) -> bool:
         """Whether it still has the memory that it had then."""
@@ -178,6 +174,7 @@ class Trial:
         launch_m = Spacing.of(self.history.plan.world.airframe, mission.separation_m).launch_m
         is_any_home = any(
             name not in world.crashed
+            and vehicle.aircraft.battery >= LAUNCH_BATTERY
             and math.dist(vehicle.aircraft.position_m[:2], home_m[:2]) < launch_m - GPS_M
             for (name, vehicle), home_m in zip(world.vehicles.items(), mission.homes_m, strict=True)
         )

@@ -89,6 +89,10 @@ class Simulation:
             fault = self._faults.pop(0)
             if fault.do == "impair":
                 self.world.impair(fault.aircraft, fault.strength, fault.load)
+            elif fault.battery is not None:
+                for each in fault.aircraft:
+                    aircraft = self.world.vehicles[each].aircraft
+                    aircraft.battery = min(aircraft.battery, fault.battery)
             elif fault.by_m:
                 for each in fault.aircraft:
                     self.world.vehicles[each].displace_gps(fault.by_m)

@@ -20,7 +20,8 @@ MAX_CAPABILITIES = 60
 MachineId = Annotated[int, Field(ge=0, le=MAX_AIRCRAFT_ID)]
 Jump = Annotated[float, Field(ge=-10_000, le=10_000)]
 COMMANDS = ("hold", "resume", "return", "land")
-AIRCRAFT_FAULTS = ("crash", "gimbal_stuck", "impair", "gps_jump")  # the ground station cannot have these
+# The ground station cannot have these.
+AIRCRAFT_FAULTS = ("crash", "gimbal_stuck", "impair", "gps_jump", "drain")
 FAULTS = (*AIRCRAFT_FAULTS, "reboot", "radio_off", "radio_on", "partition")
 
 
@@ -104,7 +105,7 @@ class Event(Settings):
     at_s: float = Field(ge=0)
     do: Literal[
         "hold", "resume", "return", "land", "change", "crash", "reboot", "radio_off", "radio_on", "partition",
-        "gimbal_stuck", "impair", "gps_jump", "report", "withdraw",
+        "gimbal_stuck", "impair", "gps_jump", "drain", "report", "withdraw",
     ]  # fmt: skip
     aircraft: tuple[MachineId, ...] = ()
     tasks: tuple[TaskSettings, ...] = ()
@@ -116,6 +117,7 @@ class Event(Settings):
     strength: float = Field(1.0, ge=0.2, le=1)
     load: float = Field(1.0, ge=0.5, le=3)
     by_m: tuple[Jump, Jump] | None = None
+    battery: float | None = Field(None, ge=0, le=1)
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:
@@ -127,6 +129,10 @@ class Event(Settings):
             raise ValueError("has a strength or a load, which only an impairment can have")
         if (self.by_m is None) == (self.do == "gps_jump"):
             raise ValueError("must have by_m: [east, north] if it is a gps_jump, and not otherwise")
+        if (self.battery is None) == (self.do == "drain"):
+            raise ValueError(
+                "must have the share of battery that is left if it is a drain, and not otherwise"
+            )
         if bool(self.text) + bool(self.evidence) != (self.do == "report"):
             raise ValueError("must have either text or evidence if it is a report, and neither if not")
         if (self.report is None) == (self.do == "withdraw"):
