@@ -31,6 +31,8 @@ def one_each(name: str, values: ArrayLike, count: int, *row_shape: int) -> Float
 
 def one_or_each(name: str, values: ArrayLike, count: int, *row_shape: int) -> Floats:
     """As `one_each`, but one row for all stays one row."""
+    if type(values) is float and not row_shape:
+        return np.array((values,))
     array = np.array(values, np.float64, order="C", ndmin=len(row_shape) + 1)
     if array.shape[1:] != row_shape or len(array) not in (1, count):
         raise ValueError(f"{name} has shape {np.shape(values)}; give {row_shape} or {(count, *row_shape)}.")

@@ -12,7 +12,7 @@ from mot_tracker.scan import Scan
 QUANTITIES = ("range", "bearing", "range_rate")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class PolarScan(Scan):
     """`points` has one column for each name in `measures`, and `covariance` their variances (d,) or (m, d).
 

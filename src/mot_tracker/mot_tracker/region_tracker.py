@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +40,7 @@ class RegionTracker:
             for name, sensor in model.sensors.items()
             if sensor.sigma and sensor.extent_sigma and sensor.detections_per_object
         }
+        self._noise = {name: np.eye(2) * each.sigma**2 for name, each in model.sensors.items() if each.sigma}
         self._recent_groups: dict[tuple[str, float, int], Groups] = {}
         self._tracks: Tracks | None = None
         self._class_index = {name.casefold(): index for index, name in enumerate(model.classes)}
@@ -122,23 +122,30 @@ class RegionTracker:
     ) -> Scan:
         detected, points = sensor.detection_probability, reading.points
         false_alarms = self._false_alarms(reading, sensor, undetected)
-        extras: dict[str, Any] = {"sensor": reading.sensor, "score": reading.score}
+        name, classes = reading.sensor, None
         if reading.labels is not None and self._class_index and len(points):
-            extras["class_likelihood"] = self._class_likelihood(reading.labels, sensor.class_accuracy)
+            classes = self._class_likelihood(reading.labels, sensor.class_accuracy)
         chance = (
             detected if sector is None or sensor.sees_everything else partial(_of_a_miss, detected, sector)
         )
         if groups:
             densities = groups.clutter_density, detected * undetected.density(groups.centre), detected
-            return Scan(
-                reading.time_s, groups.centre, groups.covariance, chance, *densities, sensor=reading.sensor
-            )
+            return Scan(reading.time_s, groups.centre, groups.covariance, chance, *densities, sensor=name)
         if sensor.sigma is not None:
-            variance, area_m2 = sensor.sigma**2, self._watched_m2(sensor, sector)
-            noise = ((variance, 0.0), (0.0, variance)) if reading.covariance is None else reading.covariance
+            area_m2 = self._watched_m2(sensor, sector)
+            noise = self._noise[reading.sensor] if reading.covariance is None else reading.covariance
             births = detected * undetected.density(points)
             return Scan(
-                reading.time_s, points, noise, chance, false_alarms / area_m2, births, detected, **extras
+                reading.time_s,
+                points,
+                noise,
+                chance,
+                false_alarms / area_m2,
+                births,
+                detected,
+                sensor=name,
+                score=reading.score,
+                class_likelihood=classes,
             )
         assert sector
         mount, measures = sensor.mount(reading), sensor.measures
@@ -156,14 +163,16 @@ class RegionTracker:
             values,
             [sigma**2 for sigma in sensor.polar_sigmas.values()],
             chance,
-            false_alarms / math.prod(spans[name] for name in measures),
+            false_alarms / math.prod(spans[each] for each in measures),
             detected * undetected.density(places),
             detected,
             measures=measures,
             position_m=(mount.x, mount.y),
             velocity_mps=(mount.vx, mount.vy),
             reach_m=(sector.near_m, sector.far_m),
-            **extras,
+            sensor=name,
+            score=reading.score,
+            class_likelihood=classes,
         )
 
     def _class_likelihood(self, labels: ArrayLike, accuracy: float) -> Floats:

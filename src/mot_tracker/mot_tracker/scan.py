@@ -17,7 +17,7 @@ _SUREST_SCORE = 0.999
 _LEAST_CLASS_LIKELIHOOD = 1e-6
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # not frozen, which would make each ten times as dear to build
 class Scan:
     """Detected positions (m, 2); none means "looked, saw nothing".
 

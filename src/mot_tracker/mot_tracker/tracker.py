@@ -104,34 +104,39 @@ class Tracker:
         look = Look(
             float(scan.time_s), table, scan.detection_probability, scan.affinity, self._next_id, scan.steering
         )
-        new, place = _Step(look, scan.sensor), len(steps)
-        if look.time_s <= self.time_s:
-            if look.time_s < self.time_s - self.late_s or look.time_s <= steps[0].look.time_s:
-                raise ValueError(
-                    f"The scan at {look.time_s} s is too much older than the newest, at {self.time_s} s."
-                )
-            if any(map(new.repeats, steps)):
-                self.repeated_scans += 1
-                return self._tracks
-            place = bisect_right(steps, new.order, 1, key=attrgetter("order"))
-        redone, previous = [new, *(_Step(step.look, step.sensor) for step in steps[place:])], steps[place - 1]
-        for step in redone:
-            dt_s = step.look.time_s - previous.look.time_s
-            step.state, tracks = self._filter.step(
-                previous.state, dt_s if dt_s < math.inf else 0.0, step.look
-            )
-            previous = step
-            if step is new:
-                self.of_last_scan = tracks
-        steps[place:] = redone
-        self.late_scans += look.time_s < self.time_s
-        self.time_s, self._next_id = previous.look.time_s, self._next_id + size
+        new, last_s = _Step(look, scan.sensor), self.time_s
+        if look.time_s > last_s:
+            self._tracks = self.of_last_scan = self._apply(new, steps[-1])
+            steps.append(new)
+            self.time_s = look.time_s
+        elif look.time_s < last_s - self.late_s or look.time_s <= steps[0].look.time_s:
+            raise ValueError(f"The scan at {look.time_s} s is too much older than the newest, at {last_s} s.")
+        elif any(map(new.repeats, steps)):
+            self.repeated_scans += 1
+            return self._tracks
+        else:
+            self._put_in_order(new)
+        self._next_id += size
         self.dropped_detections += size - len(table)
         while steps[1].look.time_s < self.time_s - self.late_s or len(steps) > MAX_REMEMBERED_SCANS:
             del steps[0]
-        self._ids_in_order &= len(redone) == 1
-        self._tracks = tracks if self._ids_in_order else tracks.take(tracks.id.argsort())
+        if not self._ids_in_order:
+            self._tracks = self._tracks.take(self._tracks.id.argsort())
         return self._tracks
+
+    def _apply(self, step: _Step, previous: _Step) -> Tracks:
+        dt_s = step.look.time_s - previous.look.time_s
+        step.state, tracks = self._filter.step(previous.state, dt_s if dt_s < math.inf else 0.0, step.look)
+        return tracks
+
+    def _put_in_order(self, new: _Step) -> None:
+        """Apply a scan that is no newer than the last, and again all those that should follow it."""
+        place = bisect_right(self._steps, new.order, 1, key=attrgetter("order"))
+        redone = [new, *(_Step(step.look, step.sensor) for step in self._steps[place:])]
+        tracks = list(map(self._apply, redone, [self._steps[place - 1], *redone]))
+        self._steps[place:], self.of_last_scan, self._tracks = redone, tracks[0], tracks[-1]
+        self.late_scans += new.look.time_s < self.time_s
+        self._ids_in_order &= len(redone) == 1
 
 
 @kernel

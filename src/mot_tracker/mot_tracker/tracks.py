@@ -1,6 +1,7 @@
 """What a tracker returns."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 from mot_tracker import lifecycle
 from mot_tracker.arrays import Floats, Ints, Mask
@@ -9,7 +10,7 @@ from mot_tracker.arrays import Floats, Ints, Mask
 REPORTED_EXISTENCE = 0.65
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # not frozen, which would make each ten times as dear to build
 class Tracks:
     """Every live track at the time of the latest scan, however doubtful, in order of id."""
 
@@ -60,8 +61,11 @@ class Tracks:
         return self.take(mask.nonzero()[0])
 
     def take(self, rows: Ints) -> "Tracks":
-        return Tracks(*[getattr(self, column).take(rows, 0) for column in self.__slots__])
+        return Tracks(*[column.take(rows, 0) for column in _COLUMNS(self)])
 
     def reported(self) -> "Tracks":
         """The tracks likely enough to show."""
-        return self.select(self.existence > REPORTED_EXISTENCE)
+        return self.take((self.existence > REPORTED_EXISTENCE).nonzero()[0])
+
+
+_COLUMNS = attrgetter(*Tracks.__slots__)

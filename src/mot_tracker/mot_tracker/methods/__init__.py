@@ -1,5 +1,6 @@
 """Every tracking method, by name. Each is a `Filter`, imported when first used."""
 
+from functools import cache
 from pkgutil import resolve_name
 
 from mot_tracker.methods.base import Filter
@@ -18,6 +19,7 @@ _CLASSES = {
 METHODS = tuple(_CLASSES)
 
 
+@cache
 def filter_class(method: str) -> type[Filter]:
     if method not in _CLASSES:
         raise ValueError(f"There is no method {method!r}. Use one of {', '.join(METHODS)}.")

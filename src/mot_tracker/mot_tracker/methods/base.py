@@ -17,6 +17,9 @@ from mot_tracker.scan import Affinity, DetectionProbability, Steering
 from mot_tracker.tracks import Tracks
 from uav_core.kernels import kernel
 
+# The seconds, `Motion.table()`, the modes' memory, the chance of survival, the region, and room for the rows.
+Moving = tuple[float, Floats, float, float, Floats, Floats]
+
 
 class Look(NamedTuple):
     """A scan that has been checked."""
@@ -83,7 +86,7 @@ class GaussianFilter(Filter):
 
     def look_for(self, mixtures: Mixtures, ids: Ints, dt_s: float, look: Look) -> tuple[Mixtures, Floats]:
         """The predicted mixtures, and the chance of detecting each component, or all."""
-        predicted = self._predict(mixtures, dt_s) if dt_s > 0 else mixtures
+        predicted = predict_mixtures(mixtures, self.moving(mixtures, dt_s)) if dt_s > 0 else mixtures
         if look.steering and dt_s > 0 and len(rows := predicted[2]):
             mean, covariance = look.steering(ids.repeat(np.diff(predicted[0])), *mixture.moments(rows), dt_s)
             shaped = (
@@ -106,14 +109,20 @@ class GaussianFilter(Filter):
         existence = weight if existence is None else existence
         return Tracks.of(records, existence, mean, covariance, modes, acceleration, classes, count)
 
-    def _predict(self, mixtures: Mixtures, dt_s: float) -> Mixtures:
-        start, weight, rows = mixtures
-        if len(rows) > len(self._predicted_rows):
-            self._predicted_rows = np.empty((2 * len(rows), self.width))
-        moved = self._predicted_rows[: len(rows)]
-        weight = predict_banks(weight, rows, self._modes, self.motion.mode_memory(dt_s), dt_s, moved)
-        mixture.survive(weight, moved, math.exp(-dt_s / self.motion.lifetime_s), self.region)
-        return start, weight, moved
+    def moving(self, mixtures: Mixtures, dt_s: float) -> Moving:
+        if len(mixtures[1]) > len(self._predicted_rows):
+            self._predicted_rows = np.empty((2 * len(mixtures[1]), self.width))
+        memory, survival = self.motion.mode_memory(dt_s), math.exp(-dt_s / self.motion.lifetime_s)
+        return dt_s, self._modes, memory, survival, self.region, self._predicted_rows
+
+
+@kernel
+def predict_mixtures(mixtures: Mixtures, moving: Moving) -> Mixtures:
+    (start, weight, rows), (dt_s, modes, memory, survival, region, room) = mixtures, moving
+    moved = room[: len(rows)]
+    weight = predict_banks(weight, rows, modes, memory, dt_s, moved)
+    mixture.survive(weight, moved, survival, region)
+    return start, weight, moved
 
 
 def pair_affinity(look: Look, ids: Ints, rows: Ints) -> Floats:

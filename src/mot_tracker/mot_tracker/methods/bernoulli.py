@@ -5,7 +5,6 @@ share out detections. The caller owns the Poisson part and passes it in as each 
 """
 
 from abc import abstractmethod
-from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -18,7 +17,7 @@ from mot_tracker.association.exact import joint_marginals
 from mot_tracker.association.simple import independent_marginals, nearest_neighbours
 from mot_tracker.gating import MAX_PAIRS, Pairs, gate
 from mot_tracker.lifecycle import Records
-from mot_tracker.methods.base import Evidence, GaussianFilter, Look
+from mot_tracker.methods.base import Evidence, GaussianFilter, Look, Moving, predict_mixtures
 from mot_tracker.mixture import Mixtures
 from mot_tracker.tracks import Tracks
 from mot_tracker.update import Sigmas, update_tracks
@@ -28,10 +27,7 @@ _Settings = tuple[int, tuple[int, float], Sigmas, int, float]  # k, hypotheses, 
 _NO_ROWS = np.empty(0, np.int64)
 
 
-class State(NamedTuple):
-    mixtures: Mixtures
-    records: Records
-    mean: Floats  # as reported
+State = tuple[Mixtures, Records, Floats]  # the last are the means, as reported
 
 
 class BernoulliFilter(GaussianFilter):
@@ -42,7 +38,7 @@ class BernoulliFilter(GaussianFilter):
     def associate(self, evidence: Evidence, m: int) -> Marginals: ...
 
     def start(self) -> State:
-        return State(self.no_mixtures(), lifecycle.no_records(), np.empty((0, 4)))
+        return self.no_mixtures(), lifecycle.no_records(), np.empty((0, 4))
 
     def step(self, state: State, dt_s: float, look: Look) -> tuple[State, Tracks]:
         mixtures, records, tracks, rows = self._update(state, dt_s, look)
@@ -50,19 +46,20 @@ class BernoulliFilter(GaussianFilter):
         if len(rows) and look.table.shape[1] <= detections.CLASSES:
             mixtures, records = mixture.take(mixtures, rows), lifecycle.hand_over(records, rows)
             tracks = self.report(mixtures, records)
-        if len(tracks) > self.max_tracks:
+        if len(tracks.id) > self.max_tracks:
             rows = self.likeliest(tracks.existence)
             mixtures, records = mixture.take(mixtures, rows), lifecycle.take(records, rows)
             tracks = tracks.take(rows)
-        return State(mixtures, records, tracks.mean.copy()), tracks
+        return (mixtures, records, tracks.mean.copy()), tracks
 
     def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Tracks, Ints]:
         """Last come the rows of `keep_order`, if any."""
-        mixtures, (counts, values), _ = state
+        mixtures, records, _ = state
+        counts, values = records
         evidence = self.weigh(mixtures, counts[lifecycle.ID], values[lifecycle.LEAST_EXISTENCE], dt_s, look)
         marginals = self.associate(evidence, len(look.table))
         settings = self.k, self.hypotheses, self.sigmas, look.first_id, look.time_s
-        mixtures, records, _ = _renew(evidence[:4], marginals, state.records, look.table, settings)
+        mixtures, records, _ = _renew(evidence[:4], marginals, records, look.table, settings)
         mixtures = mixture.merge_banks(mixtures, self.k) if self.merges else mixtures
         return mixtures, records, self.report(mixtures, records), _NO_ROWS
 
@@ -96,9 +93,16 @@ def _renew(
 
 @kernel
 def _whole_scan(
-    predicted: Mixtures, chance: Floats, records: Records, before: Floats, table: Floats, settings: _Settings
+    mixtures: Mixtures,
+    moving: Moving,
+    chance: Floats,
+    records: Records,
+    before: Floats,
+    table: Floats,
+    settings: _Settings,
 ) -> tuple[Mixtures, Records, tuple[Floats, ...], Ints]:
     """The default method's steps in one call. With a few tracks, calling each costs more than its sums."""
+    predicted = predict_mixtures(mixtures, moving) if moving[0] > 0.0 else mixtures
     undetected, unseen = mixture.weigh_misses(predicted, chance)
     pairs, ratio = gate(predicted, table, records[1][lifecycle.LEAST_EXISTENCE])
     marginals = associate(pairs, ratio, unseen, len(table))
@@ -122,10 +126,13 @@ class Pmb(BernoulliFilter):
         if look.affinity:
             return super()._update(state, dt_s, look)
         mixtures, records, before = state
-        predicted, chance = self.look_for(mixtures, records[0][lifecycle.ID], dt_s, look)
+        if look.steering or callable(look.detection_probability):  # which need the prediction first
+            (mixtures, chance), dt_s = self.look_for(mixtures, records[0][lifecycle.ID], dt_s, look), 0.0
+        else:
+            chance = np.array([look.detection_probability], np.float64)
         settings = self.k, self.hypotheses, self.sigmas, look.first_id, look.time_s
         mixtures, records, summary, rows = _whole_scan(
-            predicted, chance, records, before, look.table, settings
+            mixtures, self.moving(mixtures, dt_s), chance, records, before, look.table, settings
         )
         return mixtures, records, Tracks.of(records, *summary), rows
 
