@@ -181,6 +181,10 @@ def test_a_road_survey_gives_true_speeds_and_flows_and_leaves_unseen_sections_em
     assert np.mean([float(row["flow_per_h"]) for row in rows]) == pytest.approx(
         3600 * travelled_m / 2 / 2408 / 420, rel=0.2
     )
+    counts = list(csv.DictReader((tmp_path / "counts.csv").read_text().splitlines()))
+    assert [row["towards"] for row in counts] == ["east", "west"]
+    crossed = sum(len(set(p.points_m[p.time_s < 500, 0] > 300)) == 2 for p in plan.world.paths)
+    assert sum(float(row["flow_per_h"]) for row in counts) == pytest.approx(3600 * crossed / 500, rel=0.25)
     events = {row["event"] for row in csv.DictReader((tmp_path / "events.csv").read_text().splitlines())}
     assert events == {"crossed rightwards", "crossed leftwards"}
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from covey.cli import app
 from covey.console import views
 from covey.console.playback import Playback
 from covey.results.debrief import write_debrief
 from covey.results.features import find_features
 from covey.results.handover import write_handover
 from covey.results.outcome import read_outcome
-from covey.runners.lockstep import run_lockstep
-from covey.scenario.loading import load_plan
 from uav_core.messages import Alert, Flows
 from uav_geo.geodesy import LocalFrame
 
@@ -32,7 +32,7 @@ mission:
   places:
     - {name: lane, kind: road, points: [[-150, 0], [250, 0]]}
     - {name: bridge, points: [[0, 0]]}
-    - {name: gate, kind: count_line, points: [[50, -30], [50, 30]]}
+    - {name: gate, kind: count_line, points: [[40, -30], [40, 30]]}
 """
 
 
@@ -40,7 +40,9 @@ mission:
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("road")
     (folder / "road.yaml").write_text(ROAD)
-    run_lockstep(load_plan(str(folder / "road.yaml")), folder)
+    said = CliRunner().invoke(app, ["sim", str(folder / "road.yaml"), "--out", str(folder)])
+    assert said.exit_code == 0
+    (folder / "said.txt").write_text(said.output)
     (folder / "export").mkdir()
     write_handover(read_outcome(folder / "flight.mcap"), folder / "export")
     return folder
@@ -50,10 +52,18 @@ def table(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-@pytest.mark.parametrize("name", ["traffic.csv", "events.csv"])
+@pytest.mark.parametrize("name", ["traffic.csv", "counts.csv", "events.csv"])
 def test_the_log_alone_gives_the_survey(run, name):
     assert table(run / "export" / name) == table(run / name)
     assert any(all(row.values()) for row in table(run / name))
+
+
+def test_a_survey_prints_its_traffic_and_gives_no_finds(run):
+    said = (run / "said.txt").read_text()
+    lines = [line.split() for line in said.splitlines()]
+    assert all(list(row.values()) in lines for row in table(run / "counts.csv") if all(row.values()))
+    assert "flow_per_h" in said and "sections observed 1/1" in said and not re.search("finds|Found|map", said)
+    assert table(run / "export/finds.csv") == []
 
 
 def test_exported_trajectories_are_the_grounds_tracks_on_the_earth(run):
@@ -103,8 +113,8 @@ def test_a_surveys_debrief_gives_each_section_and_leaves_the_unobserved_empty(ru
         ["2", "lane", "200–400", *[""] * 7],
     ]
     assert page.locator(".road").count() == 2 and page.locator(".unobserved").count() == 1
-    text, crossings = page.inner_text("body"), len(table(run / "events.csv"))
-    assert "1 was not observed" in text and f"gate {crossings}." in text
+    text = page.inner_text("body")
+    assert "1 was not observed" in text and "gate: 1,800 an hour east and 0 an hour west." in text
     assert "Finds" not in text and "searched" not in text
 
 
@@ -116,6 +126,7 @@ def test_a_long_surveys_debrief_prints_on_one_page(run, open_page, tmp_path, are
     write_debrief(replace(outcome, mission=mission, alerts=alerts), FRAME, finds, tmp_path / "a.html")
     page = open_page(tmp_path / "a.html")
     text = page.inner_text("body")
+    assert "gate: not observed" in text
     assert "80 were not observed" in text and "more, in traffic.csv" in text
     assert ("Finds" in text) == (area_order == 0)
     assert page.locator("svg").bounding_box()["height"] > 100

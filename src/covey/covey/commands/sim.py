@@ -65,6 +65,6 @@ def sim(
         opened = gazebo_world(plan, out, window) if gazebo else nullcontext()
         with opened as world, progress_display(plan) as on_progress:
             summary = run(plan, out, on_progress, attendance, world)
-        show_summary(summary, out)
+        show_summary(plan, summary, out)
         if summary.failure:
             raise RunError(summary.failure)

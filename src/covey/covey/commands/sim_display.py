@@ -1,18 +1,25 @@
 """What `covey sim` shows: a bar on a terminal, a line now and then anywhere else, and the scores."""
 
+import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
 
 from covey.results.history import History
 from covey.results.scores import Summary
+from covey.results.survey import is_survey_alone
 from covey.runners.simulation import OnProgress
 from covey.scenario.loading import Plan
 from uav_core.messages import Alert
 
 LINE_PERIOD_S = 60.0
+MOST_ROWS = 40
 
 
 @contextmanager
@@ -25,12 +32,10 @@ def progress_display(plan: Plan) -> Iterator[OnProgress]:
     told: list[Alert] = []
 
     def show(time_s: float, history: History) -> None:
-        status, finds = history.status, history.finds
+        status = history.status
         done, total = (int((status.laps >= 1).sum()), len(status.task)) if status else (0, 0)
         flying = len(history.truths[-1].aircraft)
-        line = (
-            f"{time_s:5.0f} s  {flying} flying  tasks {done}/{total}  finds {len(finds.id) if finds else 0}"
-        )
+        line = f"{time_s:5.0f} s  {flying} flying  tasks {done}/{total}  {_results_so_far(plan, history)}"
         by_tasks = 0.0 if (plan.mission.order_laps != 1).any() else 0.9 * done / max(total, 1)
         bar.update(
             row, description=line, total=1.0, completed=max(by_tasks, time_s / plan.scenario.duration_s)
@@ -47,21 +52,47 @@ def progress_display(plan: Plan) -> Iterator[OnProgress]:
         yield show
 
 
-def show_summary(summary: Summary, out: Path) -> None:
+def show_summary(plan: Plan, summary: Summary, out: Path) -> None:
     closest_m, limit_m = summary.min_separation_m, summary.separation_limit_m
     closest = "" if closest_m is None else f"closest approach {closest_m:.1f} m (limit {limit_m:g}), "
-    formation = ""
-    if summary.formation_rms_m is not None:
-        formation = f"Slot error {summary.formation_rms_m:.2f} m RMS, "
-        formation += f"consensus error {summary.consensus_rms_m:.2f} m.\n"
-    print(
-        f"Found {summary.found} of {summary.objects}, with {summary.false_finds} false; "
-        f"{summary.tasks_done} of {summary.tasks_total} tasks done; {summary.landed} aircraft landed.\n"
-        f"Mean GOSPA {summary.gospa:.1f} m, {closest}{summary.fence_breaches} fence breaches.\n"
-        f"{formation}"
-        f"The map claims {summary.claimed_pod:.1%} detected, "
-        f"with {summary.unsearched_m2 / 1e4:.1f} ha not searched.\n"
-        f"{summary.sim_s:.0f} s simulated in {summary.cpu_s:.1f} s of CPU.\n"
-        f"Report: {(out / 'report.html').resolve()}",
-        flush=True,
-    )
+    work = f"{summary.tasks_done} of {summary.tasks_total} tasks done; {summary.landed} aircraft landed."
+    safety = f"{closest}{summary.fence_breaches} fence breaches."
+    if _is_survey(plan):
+        _show_table(out / "traffic.csv")
+        _show_table(out / "counts.csv")
+        print(f"{work}\n{safety.capitalize()}")
+    else:
+        print(f"Found {summary.found} of {summary.objects}, with {summary.false_finds} false; {work}")
+        print(f"Mean GOSPA {summary.gospa:.1f} m, {safety}")
+        if summary.formation_rms_m is not None:
+            print(
+                f"Slot error {summary.formation_rms_m:.2f} m RMS, "
+                f"consensus error {summary.consensus_rms_m:.2f} m."
+            )
+        print(
+            f"The map claims {summary.claimed_pod:.1%} detected, "
+            f"with {summary.unsearched_m2 / 1e4:.1f} ha not searched."
+        )
+    print(f"{summary.sim_s:.0f} s simulated in {summary.cpu_s:.1f} s of CPU.")
+    print(f"Report: {(out / 'report.html').resolve()}", flush=True)
+
+
+def _is_survey(plan: Plan) -> bool:
+    return is_survey_alone(plan.mission, plan.scenario.mission.survey_roads)
+
+
+def _results_so_far(plan: Plan, history: History) -> str:
+    if not _is_survey(plan):
+        return f"finds {len(history.finds.id) if history.finds else 0}"
+    observed = np.isfinite(history.flows.flow_per_s[:, 0]) if history.flows else np.empty(0, bool)
+    return f"sections observed {observed.sum()}/{len(observed)}"
+
+
+def _show_table(path: Path) -> None:
+    headings, *rows = csv.reader(path.read_text("utf-8").splitlines())
+    if rows:
+        table = Table(*headings, box=None, padding=(0, 2, 0, 0))
+        for row in rows[:MOST_ROWS]:
+            table.add_row(*map(Text, row))
+        Console().print(table)
+        print(f"{len(rows) - MOST_ROWS} more rows are in {path}.\n" if len(rows) > MOST_ROWS else "")

@@ -13,6 +13,7 @@ from covey.results.debrief_traffic import traffic_part
 from covey.results.features import Features
 from covey.results.outcome import Outcome
 from covey.results.pages import PAGE
+from covey.results.survey import is_survey_alone
 from uav_core.places import PlaceKind
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
@@ -50,12 +51,11 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
 
 
 def _parts(outcome: Outcome, frame: LocalFrame, finds: Features) -> list[Part]:
-    """A survey alone lists no finds: they are passing cars, found anew on each pass."""
-    mission = outcome.mission
-    if not (outcome.scenario["mission"]["survey_roads"] and PlaceKind.ROAD in mission.place_kind):
-        return [search_part(outcome, frame, finds, MOST_FINDS)]
-    if mission.area_order < 0:
+    survey_roads = outcome.scenario["mission"]["survey_roads"]
+    if is_survey_alone(outcome.mission, survey_roads):
         return [traffic_part(outcome, MOST_SECTIONS)]
+    if not (survey_roads and PlaceKind.ROAD in outcome.mission.place_kind):
+        return [search_part(outcome, frame, finds, MOST_FINDS)]
     return [search_part(outcome, frame, finds, SHARED_ROWS), traffic_part(outcome, SHARED_ROWS)]
 
 

@@ -1,7 +1,6 @@
 """A road survey's part of the debrief: the figures of traffic.csv, with both directions on one row."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from html import escape
 
@@ -10,7 +9,7 @@ from shapely.ops import substring
 
 from covey.results.debrief_layout import Mark, Part, table
 from covey.results.outcome import Outcome
-from covey.results.survey import event_rows, traffic_rows
+from covey.results.survey import count_rows, traffic_rows
 from uav_core.places import Place, PlaceKind, places_of
 from uav_geo.drawing import counted
 
@@ -52,7 +51,8 @@ def traffic_part(outcome: Outcome, most_rows: int) -> Part:
         f"Green road was observed and orange was not. {'Count lines are red.' * bool(lines)}",
         '<section id="traffic"><h2>Traffic</h2><small>→ is the way that the sections are numbered, and ← '
         "is against it. An empty row was not observed.</small>"
-        f"{table(HEADINGS, cells, 'traffic.csv', most_rows)}{''.join(_crossings(outcome, lines))}</section>",
+        f"{table(HEADINGS, cells, 'traffic.csv', most_rows)}"
+        f"{''.join(_count_lines(outcome, lines))}</section>",
         ASSUMPTIONS,
     )
 
@@ -63,10 +63,13 @@ def _way(vehicles: int | None, speed_mps: float | None, flow_per_h: int | None) 
     return tuple("" if value is None else f"{value:,}" for value in (speed_kmh, flow_per_h, vehicles))
 
 
-def _crossings(outcome: Outcome, lines: list[Place]) -> Iterator[str]:
-    events = event_rows(outcome.mission, outcome.zone_events)
-    seen = Counter(place for _, place, _, happening in events if happening.startswith("crossed"))
-    if names := list(dict.fromkeys(line.name for line in lines)):
-        counts = ", ".join(f"{escape(name)} {seen[name] or 'none'}" for name in names[:MOST_LINES])
-        more = f", and {len(names) - MOST_LINES} more lines in events.csv" * (len(names) > MOST_LINES)
-        yield f"<p>Crossings seen, which are not all that there were: {counts}{more}.</p>"
+def _count_lines(outcome: Outcome, lines: list[Place]) -> Iterator[str]:
+    rows, texts = count_rows(outcome.mission, outcome.flows), []
+    for along, against in zip(rows[::2], rows[1::2], strict=True):
+        flows = (f"{flow:,} an hour {towards}" for _, _, towards, *_, flow in (along, against))
+        texts.append(f"{along[0]}: {'not observed' if along[-1] is None else ' and '.join(flows)}")
+    crossing = {line for line, *_ in rows}
+    texts += [f"{line.name}: it crosses no road" for line in lines if line.name not in crossing]
+    if texts:
+        more = f"; and {len(texts) - MOST_LINES} more in counts.csv" * (len(texts) > MOST_LINES)
+        yield f"<p>Count lines, by their sections. {escape('; '.join(texts[:MOST_LINES]))}{more}.</p>"

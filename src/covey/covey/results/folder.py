@@ -10,7 +10,7 @@ from uav_core.errors import InputError
 FILES = (
     "flight.mcap", "report.html", "summary.json", "finds.geojson",
     "aircraft.csv", "truth.csv", "tracks.csv", "params.yaml",
-    "search.geojson", "traffic.csv", "events.csv", "verdicts.json",
+    "search.geojson", "traffic.csv", "counts.csv", "events.csv", "verdicts.json",
 )  # fmt: skip
 
 

@@ -11,7 +11,7 @@ from covey.results.debrief import write_debrief
 from covey.results.features import Features, find_features, search_features
 from covey.results.flight_plans import looking_down, shares_levels, write_flight_plans
 from covey.results.outcome import Outcome
-from covey.results.survey import write_rows, write_survey
+from covey.results.survey import is_survey_alone, write_rows, write_survey
 from covey.results.view_log import write_view
 from mission_control.sorties import plan_sorties
 from mot_tracker.map_grid import read_raster
@@ -25,7 +25,7 @@ from uav_geo.kml import write_kml
 
 FILES = (
     "debrief.html", "mission.geojson", "mission.kml", "mission.gpx",
-    "finds.csv", "flights.csv", "ground.csv", "tracks.csv", "traffic.csv", "events.csv",
+    "finds.csv", "flights.csv", "ground.csv", "tracks.csv", "traffic.csv", "counts.csv", "events.csv",
     "thumbnails", "remaining.tif", "plans", "view.mcap",
 )  # fmt: skip
 FIND_COLUMNS = ("title", "verdict", "aircraft", "found_s", "time", "sigma_m")
@@ -42,6 +42,8 @@ def write_handover(outcome: Outcome, out: Path) -> list[str]:
         for part in shapely.get_parts(outcome.searched.shapes[0] - outcome.searched.unsearched)
         if part.area > 1
     ]
+    if is_survey_alone(outcome.mission, outcome.scenario["mission"]["survey_roads"]):
+        finds, ground, seen = [], [], []
     flights: Features = [
         (
             shapely.linestrings(rows[:, 1:3]).simplify(TRACK_TOLERANCE_M),

@@ -2,7 +2,6 @@
 
 import base64
 import math
-from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from covey.results.formation import rms_by_step
 from covey.results.history import SECOND_NS, History
 from covey.results.pages import PAGE, fill_page
 from covey.results.scores import Scores, Summary
-from covey.results.survey import event_rows, traffic_rows
+from covey.results.survey import count_rows, is_survey_alone, traffic_rows, unsurveyed_events
 from covey_sim.world import STEP_NS
 from mission_control.orders import Kind
 from uav_core.camera import Optics
@@ -61,7 +60,7 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
     ]
     relief_m = max(terrain.highest_m - terrain.lowest_m, 1e-9)
     has_area = mission.area_order >= 0 or summary.objects > 0  # otherwise it is only a default
-    events = Counter(row[1::2] for row in event_rows(mission, history.zone_events))
+    events = unsurveyed_events(mission, history.zone_events)
     return {
         "summary": asdict(summary),
         "budget": plan.scenario.radio.budget_bytes_per_s,
@@ -89,6 +88,8 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
         "reports": report_rows(history),
         "activity": activity_counts(history, stride),
         "traffic": traffic_rows(mission, history.flows),
+        "counts": count_rows(mission, history.flows),
+        "isSurvey": is_survey_alone(mission, plan.scenario.mission.survey_roads),
         "events": [[*key, count] for key, count in events.items()],
         "frames": frames,
         "tasks": {str(task.id): task.order.kind.name.lower() for task in scores.tasks},

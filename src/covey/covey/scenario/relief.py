@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from covey.scenario.ground import read_terrain
-from covey.scenario.schema import Scenario
+from covey.scenario.schema import HEIGHTS_M, Scenario
 from covey.scenario.site import Site
 from sensor_mgmt.objectives import OBJECTIVES
 from uav_core.camera import Optics
@@ -65,8 +65,8 @@ def low_ground(viewing: Viewing, mission: Mission, terrain: Raster, origin_m: fl
             np.indices(heights_m.shape)[::-1] + 0.5
         )
         inside_m = heights_m[shapely.contains_xy(area.buffer(terrain.cell_m), *centres_m)]
+        inside_m = inside_m.clip(*sorted(band_m or HEIGHTS_M))
         low_m, high_m = math.floor(inside_m.min()), math.ceil(inside_m.max())
-        high_m = min(high_m, math.ceil(max(band_m or [high_m])))
         fix = (
             f"Search the ground from {floor_m} to {high_m} m in one mission, "
             f"and from {low_m} to {floor_m} m in the next ({BAND_KEY})."

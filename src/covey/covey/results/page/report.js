@@ -25,6 +25,11 @@ function fillHeader() {
     ["Busiest radio", `${Math.round(summary.radio_bytes_per_s)} B/s`, `budget ${run.budget} B/s`,
       summary.radio_bytes_per_s <= run.budget],
   ];
+  if (run.isSurvey) {  // its finds are passing cars, and it tracks few of them at a time
+    const observed = run.traffic.filter((row) => row[4] !== null);
+    tiles.splice(0, 3, ["Sections observed", `${observed.length / 2} of ${run.traffic.length / 2}`, "see the table of traffic"]);
+    byId("finds").closest(".card").hidden = true;
+  }
   if (hasFormation) {
     tiles.unshift(["Slot error, RMS", `${summary.formation_rms_m.toFixed(2)} m`, `consensus ${summary.consensus_rms_m.toFixed(2)} m`]);
   }
@@ -54,10 +59,10 @@ function makePlots() {
       series("missed", COLOURS.unsearched, "missed"), series("false", COLOURS.track, "false"),
       series("position", AIRCRAFT_COLOURS[0], "localisation"), series("total", COLOURS.truth, "gospa"),
     ], endTime, seek),
-    new Plot("Search, %", [
+    ...(run.isSurvey ? [] : [new Plot("Search, %", [
       { name: "objects found", colour: COLOURS.find, points: [[0, 0], ...steps, [endTime, share(real.length)]] },
       { name: "claimed by the map", colour: COLOURS.unsearched, points: run.searched },
-    ], endTime, seek),
+    ], endTime, seek)]),
     ...severalLines("Why the cameras looked, %", run.reasons),
     ...severalLines("What the tracks are doing", run.activity),
     new Plot("Closest pair of aircraft, m", [
@@ -92,11 +97,12 @@ function fillTable(id, headings, rows) {
 const percent = (share) => (share === null ? null : `${(100 * share).toFixed(1)}%`);
 
 function fillTables() {
-  fillTable("segments", ["", "If it stayed there", "Objects left"], [
+  fillTable("segments", ["", "If it stayed there", "Objects left"], run.isSurvey ? [] : [
     ...summary.segments.map(({ name, pod, unfound }) => [name, percent(pod), unfound.toFixed(2)]),
     ["not searched", `${(summary.unsearched_m2 / 1e4).toFixed(1)} ha`, ""],
   ]);
   fillTable("traffic", ["Road", "From, m", "To, m", "Observed, s", "Vehicles", "Speed, m/s", "Flow, per hour"], run.traffic);
+  fillTable("counts", ["Line", "Road", "Towards", "Observed, s", "Vehicles", "Speed, m/s", "Flow, per hour"], run.counts);
   fillTable("events", ["Place", "Event", "Seen"], run.events);
 }
 
@@ -171,7 +177,7 @@ fillHeader();
 fillTables();
 const findRows = makeFindRows(), plots = makePlots(), map = new MapView(byId("map"), run);
 byId("plots").append(...plots.map((plot) => plot.card));
-if (run.finds.length > MOST_FINDS_SHOWN) map.hidden.add("finds");
+if (run.isSurvey || run.finds.length > MOST_FINDS_SHOWN) map.hidden.add("finds");
 makeLayerSwitches();
 Object.assign(slider, { max: Math.max(run.frames.length - 1, 0), oninput: show });
 byId("play").onclick = togglePlay;
