@@ -1,8 +1,10 @@
 """Areas and named features from any of the geographic files that Covey reads."""
 
+import gc
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,19 @@ class Feature:
         return _to_map(self.geometry, frame)
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A parsed file is a tree with no cycles, which the collector would walk again and again as it grew."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_uncollected()
 def read_shapes(path: Path, notes: list[str]) -> list[Shape]:
     """What is left out or repaired is added to `notes`, here and below."""
     if (stated := stated_format(path)) in OTHER_FORMATS:

@@ -28,7 +28,7 @@ def gpx_shapes(root: Element) -> Iterator[Shape]:
             yield Shape("marker", [each.get("lon"), each.get("lat")], place, None, name)
         for line in [each] if each.tag == "rte" else each.iterfind("trkseg"):
             if points := [
-                [point.get("lon"), point.get("lat")] for point in line if point.tag in ("rtept", "trkpt")
+                (point.get("lon"), point.get("lat")) for point in line if point.tag in ("rtept", "trkpt")
             ]:
                 yield Shape("line", points, place, None, name)
 

@@ -61,10 +61,10 @@ def outline_polygon(
 
 def positions_of(line: Any, place: str) -> NDArray[np.float64]:
     """The first two numbers (n, 2) of each position; a height or a time may follow them."""
-    positions = []
+    numbers: list[float] = []  # flat, since a pair for each would keep the garbage collector busy
     for position in line if isinstance(line, list) and line else [line]:
         try:
-            x, y = map(float, position[:2] if isinstance(position, list) else ())
+            x, y = map(float, position[:2] if isinstance(position, (list, tuple)) else ())
         except (TypeError, ValueError):
             x = y = math.nan
         if not math.isfinite(x + y):
@@ -72,8 +72,8 @@ def positions_of(line: Any, place: str) -> NDArray[np.float64]:
                 f"{place}: {json.dumps(position)[:60]} is not a [longitude, latitude] pair. Check the "
                 "numbers and the brackets: a polygon is [[[x, y], ...]] and a line is [[x, y], ...]."
             )
-        positions.append((x, y))
-    return np.array(positions)
+        numbers += x, y
+    return np.array(numbers).reshape(-1, 2)
 
 
 def polygons_in(geometry: shapely.Geometry) -> shapely.Polygon | shapely.MultiPolygon:

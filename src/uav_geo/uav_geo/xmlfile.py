@@ -1,6 +1,7 @@
 """A user's XML as a tree, with tags in lower case and without their prefixes. It opens no other file."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, TreeBuilder, indent, tostring
 from xml.parsers import expat
@@ -24,7 +25,8 @@ def parse_xml(content: bytes, name: str) -> Element:
             raise InputError(
                 f"{name}:{parser.CurrentLineNumber}: over the limit of {limit}. Keep what you need."
             )
-        tree.start(_plain(tag), attributes | {"place": f"{name}:{parser.CurrentLineNumber}"})
+        attributes["place"] = f"{name}:{parser.CurrentLineNumber}"
+        tree.start(_plain(tag), attributes)
 
     def end(tag: str) -> None:
         nonlocal depth
@@ -71,5 +73,6 @@ def add_text(parent: Element, tag: str, value: object) -> None:
     )
 
 
+@lru_cache(256)  # also makes all of a kind share one string
 def _plain(tag: str) -> str:
     return tag.rpartition(":")[2].lower()
