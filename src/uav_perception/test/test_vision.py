@@ -5,13 +5,15 @@ from numpy.testing import assert_allclose
 
 from uav_core import topics
 from uav_core.camera import Optics
-from uav_core.equipment import Camera
+from uav_core.equipment import Camera, ObjectKind
 from uav_core.errors import MessageError
 from uav_core.frames import camera_rotation
-from uav_core.messages import Attention, Detections
+from uav_core.messages import Attention, Detections, Scan, Sightings, Tracks
 from uav_core.messages.sensing import CLASSES
 from uav_geo.terrain import Terrain
+from uav_perception.album import Album
 from uav_perception.detectors.classes import class_likelihood
+from uav_perception.detectors.spots import patch_at
 from uav_perception.geolocator import Geolocator, GeolocatorParams
 from uav_perception.recognition.frames import chip_at
 from uav_perception.settings import VisionParams, VisionSettings
@@ -62,3 +64,28 @@ def test_a_chip_marks_a_frames_white_pixels_full_and_its_black_ones_dead(level_g
     view = View(np.array([0.0, 0.0, 5 * optics.focal_px / 40]), camera_rotation(0, np.pi / 2, 0), 1.0)
     chip = chip_at(frame, np.array([320.0, 256.0]), view, optics, Terrain(level_ground), 1.0)
     assert ((chip.photons >= chip.sensor.full).sum(), np.isnan(chip.photons).sum()) == (32, 1)
+
+
+@pytest.mark.parametrize("centre_px", [(20.3, 15.8), (0.5, 1), (39.5, 29), (-30, 70)])
+def test_a_patch_of_a_16_bit_frame_is_that_of_the_same_frame_in_8_bits(centre_px):
+    frame, centre_px = np.random.default_rng(0).integers(0, 256, (30, 40), np.uint8), np.array(centre_px)
+    deep = patch_at(frame.astype(np.uint16), centre_px, 9)
+    assert_allclose(deep, patch_at(frame, centre_px, 9), atol=0.05)
+
+
+def test_a_find_in_a_16_bit_frame_gets_a_chip_and_a_thumbnail(level_ground):
+    frame, optics, terrain = (
+        np.full((512, 640), 9000, np.uint16),
+        Optics(Camera(), 1.0),
+        Terrain(level_ground),
+    )
+    frame[252:260, 318:322] = 12_000
+    view = View(np.array([0.0, 0.0, optics.focal_px / 8]), camera_rotation(0, np.pi / 2, 0), 1.0)
+    chip = chip_at(frame, np.array([320.0, 256.0]), view, optics, terrain, 1.0)
+    assert (chip.photons > chip.sensor.ground + 1).sum() == 32
+    album, one, here = Album(1, optics, ObjectKind()), np.ones(1, int), np.zeros((1, 2))
+    album.take_tracks(Tracks(0, 1, 0, one, one, one, one, one, one, np.zeros((1, 4)), np.eye(4)[None]))
+    album.take_frame(frame, Scan(0, *view[:2], here, np.eye(2)[None], one), terrain)
+    [thumbnail] = album.thumbnails(Sightings(1, 0, one, one, one, here, one, here, one, one, 0 * one))
+    picture = cv2.imdecode(thumbnail.webp, cv2.IMREAD_GRAYSCALE)
+    assert picture[0, 0] < 20 < 200 < picture[len(picture) // 2, len(picture) // 2]

@@ -11,7 +11,7 @@ from uav_core.equipment import ObjectKind
 from uav_core.messages import Scan, Sightings, Thumbnail, Tracks
 from uav_core.messages.sensing import CLASSES
 from uav_geo.terrain import Terrain
-from uav_perception.detectors.spots import eight_bit
+from uav_perception.detectors.spots import eight_bit, patch_at
 
 SIDE_PX, QUALITY = 64, 40  # a few hundred bytes
 SPAN_SIZES, LEAST_SPAN_PX = 5.0, 24  # a picture shows the object's surroundings too
@@ -102,7 +102,8 @@ class Album:
 
 
 def _picture(pixels: Array, centre_px: Array, side_px: int) -> Array:
-    picture = eight_bit(cv2.getRectSubPix(pixels, (side_px, side_px), (centre_px - 0.5).tolist()))
+    patch = patch_at(pixels, centre_px, side_px)
+    picture = patch.round().astype(np.uint8) if pixels.dtype == np.uint8 else eight_bit(patch)
     return (
         picture if side_px <= SIDE_PX else cv2.resize(picture, (SIDE_PX,) * 2, interpolation=cv2.INTER_AREA)
     )

@@ -69,6 +69,15 @@ def resized(frame: Array, factor: float) -> Array:
     return cv2.resize(frame, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
 
 
+def patch_at(frame: Array, centre_px: Array, side_px: int) -> Array:
+    """A float32 square about any point. Beyond the frame, its edges carry on."""
+    if frame.dtype != np.uint8:  # OpenCV refuses 16 bits
+        first = np.clip(centre_px.astype(int) - side_px, 0, np.subtract(frame.shape[1::-1], 1))
+        frame = frame[first[1] :, first[0] :][: 2 * side_px, : 2 * side_px].astype(np.float32)
+        centre_px = centre_px - first
+    return cv2.getRectSubPix(frame, (side_px, side_px), (centre_px - 0.5).tolist(), patchType=cv2.CV_32F)
+
+
 def blobs(strength: Array, mask: Array, least_px: float, most_px: float) -> Array:
     """x, y, width, height and greatest strength (n, 5) of the mask's parts whose length is within limits."""
     count, parts, boxes, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8))

@@ -11,6 +11,7 @@ from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.messages.sensing import CLASSES
 from uav_geo.terrain import Terrain
+from uav_perception.detectors.spots import patch_at
 from uav_perception.recognition.chip import Chip, Sensor, make_chip
 from uav_perception.recognition.rendering import box_of
 from uav_perception.recognition.scenes import recognise
@@ -41,7 +42,7 @@ def chip_at(
         return None
     span_px = max(round(span_m * focal_px / range_m), 16)
     side_px = min(span_px, SIDE_PX)
-    patch = cv2.getRectSubPix(pixels, (span_px, span_px), (place_px - 0.5).tolist(), patchType=cv2.CV_32F)
+    patch = patch_at(pixels, place_px, span_px)
     patch = cv2.resize(patch, (side_px, side_px), interpolation=cv2.INTER_AREA).reshape(side_px, side_px, -1)
     ground = np.median(patch, axis=(0, 1))
     levels = patch - ground
