@@ -20,8 +20,9 @@ from scipy.optimize import minimize_scalar
 from uav_core.columns import Array
 from uav_core.frames import camera_rotation
 from uav_perception.recognition.chip import MAX_SIDE_PX, NO_RANGES, Chip, Sensor, make_chip
-from uav_perception.recognition.energy import expected, settle, slope
+from uav_perception.recognition.energy import settle, slope
 from uav_perception.recognition.rendering import COLUMNS, HEADING, LENGTH, SHAPE, X, Y
+from uav_perception.recognition.scenes import mean_images
 from uav_perception.recognition.shapes import SHAPES, library_of
 
 HEADINGS_RAD = (np.arange(8) + 0.25) * math.tau / 8
@@ -151,6 +152,5 @@ class Viewing:
         return scene
 
     def _showing(self, row: Array) -> Chip:
-        whole = 0, 0, len(self._chip.photons), len(self._chip.photons)
-        photons, *depths_m = expected(self._chip, self._library, row[None], whole)
+        photons, *depths_m = mean_images(self._chip, row[None])
         return self._chip._replace(photons=photons, depth_m=depths_m[0] if depths_m else NO_RANGES)
