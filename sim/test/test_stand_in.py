@@ -394,6 +394,22 @@ def test_the_stand_in_plane_has_the_habits_seen_in_ardupilot():
     assert 121 < math.hypot(*plane.position_m[:2]) < 136
 
 
+def test_the_stand_in_refuses_what_a_ground_station_may_ask_and_it_lacks():
+    copter, station = KINDS["copter"](1, HOME, Airframe()), Framer(255, 190)
+    circle = mavlink.MAVLink_mission_item_int_message(1, 1, 0, 0, 5003, 0, 0, 300, 0, 0, 0, 0, 0, 0, 1)
+    station.send(mavlink.MAVLink_mission_set_current_message(1, 1, 0))
+    station.send(mavlink.MAVLink_mission_request_list_message(1, 1, mavlink.MAV_MISSION_TYPE_RALLY))
+    station.send(mavlink.MAVLink_mission_count_message(1, 1, 1, mavlink.MAV_MISSION_TYPE_FENCE))
+    station.send(circle)
+    copter.receive(b"".join(station.take_frames()))
+    acks = [each.type for each in station.parse(copter.take()) if each.get_type() == "MISSION_ACK"]
+    assert acks == [mavlink.MAV_MISSION_UNSUPPORTED] * 2
+    assert tell(copter, 0, command(12_345), command(511, 0, -1)) == [mavlink.MAV_RESULT_UNSUPPORTED, 0]
+    for _ in range(20):
+        copter.step()
+    assert copter.take() == b""  # an interval of -1 has stopped its heartbeat
+
+
 def test_the_stand_in_runs_as_a_program_and_the_component_hears_it_through_a_port():
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))

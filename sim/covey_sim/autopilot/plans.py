@@ -9,11 +9,14 @@ import shapely
 from uav_links.autopilot.wire import mavlink
 
 MISSION, FENCE = 0, 1
-ACCEPTED, NO_SPACE, INVALID_SEQUENCE = 0, 4, 13
-INCLUSION, MOST_ITEMS = 5001, 84
+ACCEPTED, UNSUPPORTED, NO_SPACE, INVALID_SEQUENCE = 0, 3, 4, 13
+INCLUSION, EXCLUSION, MOST_ITEMS = 5001, 5002, 84
+TRANSFERS = ("MISSION_REQUEST_LIST", "MISSION_REQUEST_INT", "MISSION_COUNT", "MISSION_ITEM_INT")
 
 
 class Plans:
+    """It has no rally points, and its fences are polygons."""
+
     def __init__(self, request: type) -> None:
         self._request = request
         self.items: dict[int, list[Any]] = {MISSION: [], FENCE: []}
@@ -24,7 +27,9 @@ class Plans:
     def answer(self, message: Any) -> Iterator[Any]:
         kind, plan = message.get_type(), message.mission_type
         asker = message.get_srcSystem(), message.get_srcComponent()
-        if kind == "MISSION_REQUEST_LIST":
+        if plan not in self.items:
+            yield mavlink.MAVLink_mission_ack_message(*asker, UNSUPPORTED, plan)
+        elif kind == "MISSION_REQUEST_LIST":
             yield mavlink.MAVLink_mission_count_message(*asker, len(self.items[plan]), plan)
         elif kind == "MISSION_REQUEST_INT" and message.seq < len(self.items[plan]):
             item = self.items[plan][message.seq].to_dict() | {
@@ -55,9 +60,21 @@ class Plans:
     def _next(self, asker: tuple[int, int], plan: int) -> Any:
         if len(self._arriving) < self._count:
             return self._request(*asker, len(self._arriving), plan)
-        self.items[plan], self._count, self._rings = self._arriving, 0, []
-        vertices = iter(self.items[FENCE])
-        for first in vertices:
-            ring = [(each.x, each.y) for each in (first, *islice(vertices, int(first.param1) - 1))]
-            self._rings.append((first.command == INCLUSION, shapely.Polygon(ring)))
+        rings, self._count = _rings_of(self._arriving) if plan == FENCE else self._rings, 0
+        if rings is None:
+            return mavlink.MAVLink_mission_ack_message(*asker, UNSUPPORTED, plan)
+        self.items[plan], self._rings = self._arriving, rings
         return mavlink.MAVLink_mission_ack_message(*asker, ACCEPTED, plan)
+
+
+def _rings_of(fence: list[Any]) -> list[tuple[bool, Any]] | None:
+    """Each polygon, after whether it is an inclusion. None unless the items are all whole polygons."""
+    rings, vertices = [], iter(fence)
+    for first in vertices:
+        if first.command not in (INCLUSION, EXCLUSION) or not 3 <= first.param1 <= MOST_ITEMS:
+            return None
+        ring = [(each.x, each.y) for each in (first, *islice(vertices, int(first.param1) - 1))]
+        if len(ring) < first.param1:
+            return None
+        rings.append((first.command == INCLUSION, shapely.Polygon(ring)))
+    return rings

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from covey_sim.autopilot.body import STILL, Body
-from covey_sim.autopilot.plans import MISSION, Plans
+from covey_sim.autopilot.plans import MISSION, TRANSFERS, Plans
 from uav_core.columns import Array
 from uav_core.equipment import Airframe, Origin
 from uav_links.autopilot.wire import Framer, mavlink
@@ -119,12 +119,13 @@ class StandIn:
             last = ("param5", "param6", "param7") if kind == "COMMAND_LONG" else ("x", "y", "z")
             params = [getattr(message, name) for name in ("param1", "param2", "param3", "param4", *last)]
             asker = message.get_srcSystem(), message.get_srcComponent()
-            result = self._obey(message, mavlink.enums["MAV_CMD"][message.command].name[8:], params)
+            known = mavlink.enums["MAV_CMD"].get(message.command)
+            result = self._obey(message, known.name[8:], params) if known else UNSUPPORTED
             send(mavlink.MAVLink_command_ack_message(message.command, result, 0, 0, *asker))
         elif kind in ("PARAM_SET", "PARAM_REQUEST_READ") and (name := message.param_id) in self.parameters:
             held = self._store(name, message.param_value) if kind == "PARAM_SET" else self.parameters[name]
             send(mavlink.MAVLink_param_value_message(name.encode(), held, 9, 0, 65_535))
-        elif kind.startswith("MISSION_"):
+        elif kind in TRANSFERS:
             for answer in self.plans.answer(message):
                 send(answer)
         elif kind == "GIMBAL_MANAGER_SET_PITCHYAW" and self._may_point(message):
@@ -135,6 +136,8 @@ class StandIn:
             if params[0] not in mavlink.mavlink_map or params[2]:
                 return DENIED
             self._periods[int(params[0])] = max(round(params[1] * 1e-6 / STEP_S), 1)
+            if params[1] < 0:
+                del self._periods[int(params[0])]
             return ACCEPTED
         if command == "COMPONENT_ARM_DISARM":
             return self._arm(bool(params[0]), params[1] == FORCE)
