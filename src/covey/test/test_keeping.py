@@ -1,7 +1,7 @@
 """The driver that keeps a real machine's records on its disk."""
 
 from covey.field.host import Host
-from covey.field.keeping import RECORDS_FILE, Keeping
+from covey.field.keeping import Keeping
 from uav_core import topics
 from uav_core.clock import Clock
 from uav_core.identity import GROUND_ID, Identity
@@ -31,14 +31,14 @@ def test_a_mission_outlives_a_restart_and_a_write_that_was_cut_short(tmp_path, m
     host, _ = station(1)
     with Keeping(host, tmp_path):
         send(host, make_mission())
-    (tmp_path / RECORDS_FILE).with_suffix(".new").write_bytes(b"covey rec")
+    (tmp_path / "link.new").write_bytes(b"covey rec")
     assert mission_after_a_restart(tmp_path).id == make_mission().id
 
 
 def test_a_damaged_file_is_named_and_the_machine_starts_without_it(tmp_path, capsys):
-    (tmp_path / RECORDS_FILE).write_bytes(bytes(100))
+    (tmp_path / "link.kept").write_bytes(bytes(100))
     assert mission_after_a_restart(tmp_path) is None
-    assert f"{RECORDS_FILE} is left out: it is damaged" in capsys.readouterr().err
+    assert "link.kept is left out: it is damaged" in capsys.readouterr().err
 
 
 def test_a_disk_that_fails_stops_nothing(tmp_path, make_mission, capsys):

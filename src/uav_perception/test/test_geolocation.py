@@ -9,6 +9,7 @@ from transforms3d.quaternions import quat2mat
 
 from uav_core import topics
 from uav_core.camera import Optics
+from uav_core.component import restarted
 from uav_core.equipment import Camera, Navigation, Origin
 from uav_core.frames import camera_rotation
 from uav_core.messages import Detections, Raster, Telemetry
@@ -114,6 +115,20 @@ def test_it_reckons_through_a_jump_of_its_fix_until_that_comes_back(drive, jump_
     assert poses[24].position_m[1] == pytest.approx(24 + jump_m * is_followed, abs=0.01)
     assert poses[24].drift_m == pytest.approx(0 if is_followed else 2)
     assert (poses[25].position_m[1], poses[25].drift_m) == pytest.approx((25, 0), abs=0.01)
+
+
+@pytest.mark.parametrize(("down_s", "north_m"), [(5, 0), (600, 22.1)])
+def test_a_fix_that_had_jumped_is_not_believed_after_a_brief_restart(drive, down_s, north_m):
+    def pose_at(time_s, latitude_deg):
+        told = replace(telemetry(latitude_deg), stamp_ns=time_s * 10**9)
+        return drive(estimator, time_s, (topics.TELEMETRY, told))[topics.POSE]
+
+    estimator = PoseEstimator(PoseParams())
+    pose_at(0, 0.0), pose_at(1, 0.0002)
+    estimator = restarted(estimator, 1)
+    poses = pose_at(1 + down_s, 0.0002), pose_at(2 + down_s, 0.0002)
+    assert [pose.position_m[1] for pose in poses] == pytest.approx([north_m] * 2, abs=0.1)
+    assert pose_at(3 + down_s, north_m / 110_574).drift_m == 0
 
 
 @pytest.mark.parametrize(("meanwhile_deg", "is_believed"), [(math.nan, True), (0.0002, False)])

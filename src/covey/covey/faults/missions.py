@@ -58,16 +58,8 @@ def draw(seed: int) -> Draw:
 
 def past_limits(drawn: Draw) -> list[str]:
     """The faults that docs/faults.md puts outside the guarantee."""
-    reasons, off_m = set[str](), dict[int, float]()
-    for event in drawn.settings["events"]:
-        for aircraft in event["aircraft"]:
-            if event["do"] == "gps_jump":
-                off_m[aircraft] = math.hypot(*event["by_m"])
-            elif event["do"] == "reboot" and off_m.get(aircraft):
-                reasons.add("a restart during a GPS jump")
-    if any(abs(ahead_s) > MOST_SKEW_S for _, _, ahead_s in drawn.clocks):
-        reasons.add("a clock is over 2 s out")
-    return sorted(reasons)
+    is_far_out = any(abs(ahead_s) > MOST_SKEW_S for _, _, ahead_s in drawn.clocks)
+    return ["a clock is over 2 s out"] * is_far_out
 
 
 def _mission(rng: np.random.Generator, kind: str, count: int) -> dict[str, Any]:
