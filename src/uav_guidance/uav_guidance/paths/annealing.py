@@ -15,7 +15,7 @@ import numpy as np
 from uav_core.columns import Array
 from uav_core.kernels import inlined, kernel
 from uav_guidance.paths.dubins import shortest
-from uav_guidance.paths.min_plus import WIDTH, min_plus
+from uav_guidance.paths.min_plus import WIDTH, min_plus, min_plus_backwards
 
 STATES = WIDTH
 HALF = STATES // 2
@@ -37,7 +37,7 @@ class Links(NamedTuple):
     unit_m: float
     gap: Array  # (n, n): no link is shorter
     near: Array  # (n, n): stops by their gap
-    slot: Array  # (n, n): each link's row of `detour`, or -1
+    slot: Array  # (n, n): twice each link's row of `detour`, plus 1 if that is of the way back; or -1
     filled: Array  # (1,): how many rows are in use
     detour: Array  # (rows, STATES, STATES), filled from the start, so that the rest takes no memory
 
@@ -49,7 +49,7 @@ def links_between(enter: Array, leave: Array, radius_m: float) -> Links:
     gap_m = np.maximum(np.linalg.norm(centres_m[:, None] - centres_m, axis=2) - reach_m - reach_m[:, None], 0)
     unit_m = float(9 * radius_m + 6 * reach_m.max()) / LONGEST_DETOUR
     gap = (gap_m / unit_m).astype(np.int64)
-    detour = np.empty((count * count, STATES, STATES), np.int16)
+    detour = np.empty((count * (count + 1) // 2, STATES, STATES), np.int16)
     unknown = np.full((count, count), -1, np.int32), np.zeros(1, np.int64), detour
     inside_m = np.linalg.norm(leave[..., :2] - enter[..., :2], axis=2) / 2
     return Links(
@@ -70,15 +70,14 @@ def anneal(
 @kernel
 def _work_out(links: Links, a: int, b: int) -> None:
     enter, leave, inside_m, radius_m, unit_m, gap, _, slot, filled, detour = links
-    there, back = filled[0], filled[0] + (a != b)
+    row = filled[0]
     for i in range(STATES):
         start = leave[a, i, 0], leave[a, i, 1], leave[a, i, 2]
         for j in range(STATES):
             length_m = shortest(start, (enter[b, j, 0], enter[b, j, 1], enter[b, j, 2]), radius_m)[0]
             length_m += inside_m[a, i] + inside_m[b, j]
-            cost = min(int(length_m / unit_m + 0.5) - gap[a, b], LONGEST_DETOUR)
-            detour[there, i, j] = detour[back, (j + HALF) % STATES, (i + HALF) % STATES] = cost
-    slot[a, b], slot[b, a], filled[0] = there, back, back + 1
+            detour[row, i, j] = min(int(length_m / unit_m + 0.5) - gap[a, b], LONGEST_DETOUR)
+    slot[b, a], slot[a, b], filled[0] = 2 * row + 1, 2 * row, row + 1
 
 
 @inlined
@@ -86,7 +85,11 @@ def _send(links: Links, reach: Array, way: int, a: int, b: int, out: Array, row:
     """Set out[row] to the cost of each of b's states by way of a, less the gap, and return the least."""
     if links.slot[a, b] < 0:
         _work_out(links, a, b)
-    min_plus(reach, way * len(links.slot) + a, links.detour, links.slot[a, b], out, row)
+    slot, costs = links.slot[a, b], way * len(links.slot) + a
+    if slot & 1:
+        min_plus_backwards(reach, costs, links.detour, slot >> 1, out, row)
+    else:
+        min_plus(reach, costs, links.detour, slot >> 1, out, row)
     least = out[row, 0]
     for j in range(STATES):
         least = min(least, out[row, j])
