@@ -120,6 +120,15 @@ def test_no_route_comes_with_its_reason(goal, margin_m, radius_m, reason):
     assert np.isinf(router.lengths_m([(50, 50)], [goal])[0, 0]) == (radius_m == 0)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_among_many_keep_outs_a_route_is_as_short_as_the_whole_graph_says(seed):
+    corners = np.random.default_rng(seed).uniform(-900, 800, (60, 2))
+    router = Router(None, shapely.box(*corners.T, *corners.T + 110), margin_m=5)
+    start, *goals = free_points(router, 15, seed)
+    lengths_m = [router.route(start, goal).length_m for goal in goals]
+    assert_allclose(lengths_m, router.lengths_m([start], goals)[0], rtol=1e-12)
+
+
 def test_no_points_and_one_place():
     router = Router(None)
     assert router.lengths_m(np.empty((0, 2)), [(1, 2)]).shape == (0, 1)

@@ -64,9 +64,10 @@ class VisibilityGraph:
         return self._tangent_legs(_places(points_m))
 
     def _tangent_legs(self, places: Array) -> Links:
-        rows, columns = np.nonzero(_tangent_and_clear(self.walls, places, self.corners))
+        linked = _tangent_and_clear(self.walls, places, self.corners, places is self.corners)
+        rows, columns = np.divmod(np.flatnonzero(linked), len(self.corners))
         legs_m = np.hypot(*(places[rows, 0] - self.corners[columns, 0]).T)
-        return legs_m, columns.copy(), np.searchsorted(rows, np.arange(len(places) + 1))
+        return legs_m, columns, np.searchsorted(rows, np.arange(len(places) + 1))
 
     def _to_corners_m(self, sources: Links) -> Array:
         """From each source to each corner. The sources follow the corners."""
@@ -119,14 +120,16 @@ def _shortest_way(walls: Array, places: Array) -> Array:
 
 
 @kernel
-def _tangent_and_clear(walls: Array, places: Array, corners: Array) -> Array:
+def _tangent_and_clear(walls: Array, places: Array, corners: Array, mirrored: bool) -> Array:
     linked = np.zeros((len(places), len(corners)), np.bool_)
     for i in range(len(places)):
         x0, y0 = places[i, 0, 0], places[i, 0, 1]
-        for j in range(len(corners)):
+        for j in range(i if mirrored else 0, len(corners)):
             x1, y1 = corners[j, 0, 0], corners[j, 0, 1]
             if _grazes(corners, j, x1 - x0, y1 - y0) and _grazes(places, i, x1 - x0, y1 - y0):
                 linked[i, j] = leg_is_clear(walls, x0, y0, x1, y1)
+                if mirrored:
+                    linked[j, i] = linked[i, j]
     return linked
 
 
