@@ -236,9 +236,8 @@ class FindKeeper(Component[FindKeeperParams]):
     def _withdraw_duplicates(self) -> bool:
         """Two aircraft can make the same find before they hear of each other's. The later one gives way."""
         objects, ours, withdrawn = self.params.objects, by_find(self._ours()), False
-        for find, theirs in by_find(self._theirs()).items():
-            if find in self._heard_of or find in self._founded:
-                continue
+        news = [s for s in self._theirs() if s.find not in self._heard_of and s.find not in self._founded]
+        for find, theirs in by_find(news).items():
             self._heard_of.add(find)
             fits = [
                 (max(log_density(theirs, each, objects) for each in (first, ours[own])), own, unfound_density)

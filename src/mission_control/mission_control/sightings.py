@@ -37,7 +37,8 @@ def by_find(sightings: Iterable[Sighting]) -> dict[int, Sighting]:
     """Each find's first time and best recent place."""
     finds: dict[int, Sighting] = {}
     for sighting in sorted(sightings, key=lambda each: each.seen_ns):
-        finds[sighting.find] = renewed(finds.get(sighting.find, sighting), sighting)
+        held = finds.get(sighting.find)
+        finds[sighting.find] = renewed(held, sighting) if held else sighting
     return finds
 
 

@@ -29,7 +29,10 @@ FAULTS = {
     "drain": 1,
 }
 MOST_SKEW_S = 2.0  # that the go/no-go table lets through
-KEEP_OUT_SHARE, OBSTACLE_SHARE = 0.25, 0.12  # of missions
+KEEP_OUT_SHARE, OBSTACLE_SHARE = (
+    0.25,
+    0.12,
+)  # of multirotors' missions: a fixed-wing would have no room to turn
 
 
 @dataclass
@@ -76,8 +79,8 @@ def _mission(rng: np.random.Generator, kind: str, count: int) -> dict[str, Any]:
         tasks.append({"kind": "formation", "points": across, "formation": {"shape": shape}})
     elif rng.random() < 0.6:
         tasks.append({"kind": str(rng.choice(["line", "patrol"])), "points": across})
-    keep_outs = [{"points": places(1), "radius_m": int(rng.integers(5, 16)) * (3 if plane else 1)}]
-    if rng.random() >= KEEP_OUT_SHARE or not all(_is_clear(keep_outs[0], task) for task in tasks):
+    keep_outs = [{"points": places(1), "radius_m": int(rng.integers(5, 16))}]
+    if rng.random() >= KEEP_OUT_SHARE or plane or not all(_is_clear(keep_outs[0], task) for task in tasks):
         keep_outs = []
     obstacles = {"static": int(rng.integers(1, 3)), "pop_up": int(rng.integers(2)), "radius_m": 6}
     return {
@@ -106,7 +109,7 @@ def _mission(rng: np.random.Generator, kind: str, count: int) -> dict[str, Any]:
             "tasks": tasks,
             "keep_outs": keep_outs,
         },
-        "obstacles": obstacles if rng.random() < OBSTACLE_SHARE else {},
+        "obstacles": obstacles if rng.random() < OBSTACLE_SHARE and not plane else {},
         "gps_outages": [],
         "events": [],
     }
