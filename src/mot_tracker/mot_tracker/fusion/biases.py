@@ -1,57 +1,97 @@
 """Every sender's GPS bias, by least squares over the objects that senders share.
 
 Track i of sender s is  z = x + ρ b_s + e,  with e ~ N(0, W⁻¹) and b_s ~ N(0, σ² I). Eliminating each object's
-x leaves one linear system in the biases. Tracks show only differences between biases, so what the senders
-have in common stays unknown.
+x leaves one linear system in the biases. Conjugate gradients solve it without forming it, since in a large
+fleet most senders share nothing. Tracks show only differences between biases, so what the senders have in
+common stays unknown.
 """
 
 import numpy as np
 
 from mot_tracker.arrays import Floats, Ints
 from mot_tracker.fusion.pairing import BIAS_SHARE, POSITION, part
-from mot_tracker.gaussian import add, apply, diagonal, inverse, product, scale, shift
-from uav_core.kernels import kernel
+from mot_tracker.gaussian import Block, add, apply, inverse
+from uav_core.kernels import inlined, kernel
 
-
-def solve_biases(sender: Ints, group: Ints, tracks: Floats, bias_variance: float) -> Floats:
-    """The bias (n, 2) in each of `tracks`, a table as in `pairing`. Senders and groups count from 0."""
-    information, pull = _normal_equations(sender, group, tracks, bias_variance)
-    if not pull.any():
-        return np.zeros((len(tracks), 2))
-    return np.linalg.solve(information, pull).reshape(-1, 2)[sender] * tracks[:, BIAS_SHARE, None]
+TOLERANCE_M = 1e-9
+MOST_STEPS_PER_SENDER = 20  # two would do, but for rounding
 
 
 @kernel
-def _normal_equations(sender: Ints, group: Ints, tracks: Floats, variance: float) -> tuple[Floats, Floats]:
-    """Both sides times σ², so that no bias at all needs no special case."""
-    n, size = len(tracks), 0
-    head, following = np.full(n, -1), np.full(n, -1)  # each group is a linked list
+def solve_biases(sender: Ints, group: Ints, tracks: Floats, bias_variance: float) -> Floats:
+    """The bias (n, 2) in each of `tracks`, a table as in `pairing`. Senders and groups count from 0.
+
+    Here a place or a bias is east + i north.
+    """
+    n, senders = len(tracks), sender[-1] + 1 if len(sender) else 0
+    offsets, weights, spreads = np.empty(n, np.complex128), np.empty((n, 4)), np.zeros((n, 4))
+    members, gains = np.zeros(n), np.empty(n)
     for i in range(n):
-        following[i], head[group[i]], size = head[group[i]], i, max(size, 2 * sender[i] + 2)
-    information, pull = np.zeros((size, size)), np.zeros(size)
-    for k in range(size):
-        information[k, k] = 1.0
-    members, weights = np.empty(n, np.int64), [diagonal(0.0)] * n
-    for i in head:
-        if i < 0 or following[i] < 0:
-            continue
-        count, total, weighted = 0, diagonal(0.0), (0.0, 0.0)
-        while i >= 0:
-            z, P = part(tracks, i, POSITION)
-            total, weighted = add(total, inverse(P)), shift(weighted, 1.0, apply(inverse(P), z))
-            members[count], weights[count] = i, scale(tracks[i, BIAS_SHARE], inverse(P))
-            count, i = count + 1, following[i]
-        spread = inverse(total)
-        for a in range(count):
-            i, W = members[a], scale(variance, weights[a])
-            row, towards = 2 * sender[i], scale(-1.0, product(W, spread))
-            x, y = apply(W, shift(part(tracks, i, POSITION)[0], -1.0, apply(spread, weighted)))
-            pull[row], pull[row + 1] = pull[row] + x, pull[row + 1] + y
-            for b in range(count):
-                block = add(product(towards, weights[b]), scale(tracks[i, BIAS_SHARE] * (a == b), W))
-                column = 2 * sender[members[b]]
-                information[row, column] += block[0]
-                information[row, column + 1] += block[1]
-                information[row + 1, column] += block[2]
-                information[row + 1, column + 1] += block[3]
-    return information, pull
+        (x, y), P = part(tracks, i, POSITION)
+        offsets[i], W, c = complex(x, y), inverse(P), group[i]
+        _put(weights, i, W)
+        _put(spreads, c, add(_block(spreads, c), W))
+        members[c] += 1
+    stiffness = np.ones(senders)  # about the system's diagonal, by which it is scaled
+    for i in range(n):
+        _put(spreads, i, inverse(_block(spreads, i)))
+        gains[i] = bias_variance * tracks[i, BIAS_SHARE] * (members[group[i]] > 1)
+        stiffness[sender[i]] += gains[i] * tracks[i, BIAS_SHARE] * weights[i, 0]
+    left = _pulls(offsets, sender, group, weights, spreads, gains, senders)
+    bias, way, before = np.zeros(senders, np.complex128), np.zeros(senders, np.complex128), 1.0
+    for _ in range(MOST_STEPS_PER_SENDER * senders):
+        size = curvature = 0.0
+        for s in range(senders):
+            size += _dot(left[s], left[s]) / stiffness[s]
+        if size < TOLERANCE_M**2:
+            break
+        for s in range(senders):
+            way[s] = left[s] / stiffness[s] + size / before * way[s]
+        for i in range(n):
+            offsets[i] = tracks[i, BIAS_SHARE] * way[sender[i]]
+        response, before = _pulls(offsets, sender, group, weights, spreads, gains, senders), size
+        for s in range(senders):
+            response[s] += way[s]
+            curvature += _dot(way[s], response[s])
+        for s in range(senders):
+            bias[s] += size / curvature * way[s]
+            left[s] -= size / curvature * response[s]
+    result = np.empty((n, 2))
+    for i in range(n):
+        share = tracks[i, BIAS_SHARE] * bias[sender[i]]
+        result[i, 0], result[i, 1] = share.real, share.imag
+    return result
+
+
+@kernel
+def _pulls(
+    offsets: Floats, sender: Ints, group: Ints, weights: Floats, spreads: Floats, gains: Floats, senders: int
+) -> Floats:
+    """On each sender's bias, of how far its tracks' `offsets` are from their objects' weighted means."""
+    sums, pulls = np.zeros(len(offsets), np.complex128), np.zeros(senders, np.complex128)
+    for i, offset in enumerate(offsets):
+        sums[group[i]] += _times(weights, i, offset)
+    for i, offset in enumerate(offsets):
+        pulls[sender[i]] += gains[i] * _times(weights, i, offset - _times(spreads, group[i], sums[group[i]]))
+    return pulls
+
+
+@inlined
+def _block(table: Floats, row: int) -> Block:
+    return table[row, 0], table[row, 1], table[row, 2], table[row, 3]
+
+
+@inlined
+def _put(table: Floats, row: int, block: Block) -> None:
+    table[row, 0], table[row, 1], table[row, 2], table[row, 3] = block
+
+
+@inlined
+def _times(table: Floats, row: int, vector: complex) -> complex:
+    x, y = apply(_block(table, row), (vector.real, vector.imag))
+    return complex(x, y)
+
+
+@inlined
+def _dot(a: complex, b: complex) -> float:
+    return a.real * b.real + a.imag * b.imag

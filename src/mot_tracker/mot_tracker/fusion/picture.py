@@ -14,7 +14,7 @@ from mot_tracker.fusion.intersection import intersect
 from mot_tracker.grid import build_grid, find_in_box
 from uav_core.kernels import kernel
 
-MAX_SOURCES = 2000  # their biases are one dense system
+MAX_SOURCES = 2000  # ordering them takes time as their square
 CROWD_M = 20.0  # half the side of the square in which a track's neighbours are counted
 UNMATCHED_SHARE = 0.01  # of a crowd: that each of two senders lacks a track which the other holds
 ROUNDED_ONE = 1.0 + 1e-6
