@@ -8,6 +8,7 @@ import shapely
 from scipy.ndimage import maximum_filter
 
 from uav_core.columns import Array
+from uav_core.kernels import typed
 from uav_core.messages import Raster, Unfound
 
 TILE = 8  # cells on a side of the tiles in which effort is shared
@@ -45,10 +46,11 @@ class Grid:
 
     def cells_at(self, points_m: Array) -> tuple[Array, Array, Array]:
         """The row and column of each point (..., 2), and whether it is on the grid at all."""
-        cells = ((points_m - self.corner_m) // self.cell_m).astype(np.int64)
-        column, row = cells[..., 0], cells[..., 1]
-        on_grid = (row >= 0) & (row < self.shape[0]) & (column >= 0) & (column < self.shape[1])
-        return row * on_grid, column * on_grid, on_grid
+        cells, on_grid = _cells_at(
+            np.asarray(points_m, float).reshape(-1, 2), self.corner_m, self.cell_m, *self.shape
+        )
+        row, column = cells.reshape(2, *points_m.shape[:-1])
+        return row, column, on_grid.reshape(row.shape)
 
     def sample(self, values: Array, points_m: Array) -> Array:
         """The value of the cell at each point (..., 2); 0 off the grid."""
@@ -74,6 +76,18 @@ class Grid:
         """A view (..., tile rows, tile columns, 8, 8) of values (..., rows, columns)."""
         tiled = self.shape[0] // TILE, TILE, self.shape[1] // TILE, TILE
         return values.reshape(*values.shape[:-2], *tiled).swapaxes(-3, -2)
+
+
+@typed("Tuple((i8[:, ::1], b1[::1]))(f8[:, :], f8[:], f8, i8, i8)")
+def _cells_at(
+    points_m: Array, corner_m: Array, cell_m: float, rows: int, columns: int
+) -> tuple[Array, Array]:
+    cells, on_grid = np.zeros((2, len(points_m)), np.int64), np.zeros(len(points_m), np.bool_)
+    for i in range(len(points_m)):
+        column, row = (points_m[i, 0] - corner_m[0]) // cell_m, (points_m[i, 1] - corner_m[1]) // cell_m
+        if 0 <= row < rows and 0 <= column < columns:
+            cells[0, i], cells[1, i], on_grid[i] = row, column, True
+    return cells, on_grid
 
 
 def read_raster(raster: Raster | Unfound) -> tuple[Grid, Array]:

@@ -11,7 +11,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from mot_tracker.map_grid import Grid
 from uav_core.camera import SIDES
@@ -75,7 +74,9 @@ class SearchMap:
         self._stale = np.ones(math.ceil(prior.size / RUN), np.bool_)
         # Each step adds what a second epoch adds to the first, since a course outlasts an epoch.
         step_m2 = spread_m2(objects, 2 * self.epoch_s) - spread_m2(objects, self.epoch_s)
-        self._sigma, self._weights = math.sqrt(step_m2) / grid.cell_m, (prior > 0).astype(np.float32)
+        sigma = math.sqrt(step_m2) / grid.cell_m
+        bell = np.exp(-0.5 * (np.arange(-round(3 * sigma), round(3 * sigma) + 1) / sigma) ** 2)
+        self._taps, self._weights = (bell / bell.sum()).astype(np.float32), (prior > 0).astype(np.float32)
         self._even = self._weights / np.maximum(self._weights.sum(), 1)
         for _ in range(8):  # Sinkhorn's scaling, so that nothing leaves the area or gathers at its edge
             self._weights = np.sqrt(self._weights / np.maximum(self._blurred(self._weights), 1e-9))
@@ -142,10 +143,28 @@ class SearchMap:
         return spread
 
     def _blurred(self, values: Array) -> Array:
-        return np.asarray(gaussian_filter(values, self._sigma, mode="constant", truncate=3.0, axes=(-2, -1)))
+        layers = values.reshape(-1, *self.grid.shape)
+        return _blur_and_transpose(_blur_and_transpose(layers, self._taps), self._taps).reshape(values.shape)
 
 
 _FACTORS = "f4[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f8"
+
+
+@typed("f4[:, :, ::1](f4[:, :, ::1], f4[::1])")
+def _blur_and_transpose(values: Array, taps: Array) -> Array:
+    """Down the columns. Whole rows at a time are vectorised, which SciPy's filters are not."""
+    (layers, rows, columns), reach = values.shape, len(taps) // 2
+    result, sums = np.empty((layers, columns, rows), np.float32), np.empty(columns, np.float32)
+    for layer in range(layers):
+        for row in range(rows):
+            sums[:] = 0.0
+            for other in range(max(row - reach, 0), min(row + reach + 1, rows)):
+                tap, source = taps[other - row + reach], values[layer, other]
+                for column in range(columns):
+                    sums[column] += tap * source[column]
+            for column in range(columns):
+                result[layer, column, row] = sums[column]
+    return result
 
 
 @typed("void(f4[::1], f4[::1], b1[::1], i8[:], f8[:])")

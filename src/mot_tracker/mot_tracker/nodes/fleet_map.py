@@ -1,7 +1,6 @@
 """The fleet's search map, rebuilt from the prior and everyone's coverage."""
 
-from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 
 import numpy as np
 
@@ -21,6 +20,10 @@ from uav_core.messages import Coverage, Mission
 EPOCHS_KEPT = 6
 # A late look moves every walker on the map, so a larger map takes them less often.
 SETTLED_CELLS_PER_S = 10_000
+MOST_WAITING = 1000  # messages; a disabled node has no ticks
+MAP, EPOCH, SIDE, NUMBER, SENDER, BOOT, LABELS = range(7)  # of a tile
+_AS_BYTES = np.dtype((np.void, 8 * LABELS))
+_TILE_COLUMNS = attrgetter("mission", "epoch", "side", "tile", "effort")
 _MISSES = np.exp(-EFFORT_STEP * np.arange(256, dtype=np.float32))
 
 
@@ -38,51 +41,56 @@ class FleetMap(Component[FleetMapParams]):
         super().__init__(params)
         self._map: SearchMap | None = None
         self._key: tuple[object, ...] = (None,)
-        self._rows: dict[tuple[int, ...], int] = {}  # by mission, epoch, side, tile, sender and boot
+        self._heard: list[Coverage] = []  # since the last tick
+        self._rows: dict[bytes, int] = {}  # by a tile's labels
         self._totals = np.zeros((256, TILE, TILE), np.uint8)
         self._settled_ns = 0
 
     @on(topics.MISSION)
     def on_mission(self, mission: Mission, now_ns: int) -> None:
-        if map_key(mission) == self._key:
-            return
-        self._map, self._key = search_map_of(mission, self.params.objects, EPOCHS_KEPT), map_key(mission)
-        held = sorted((*key, row) for key, row in self._rows.items() if key[0] == mission.map_id)
-        for epoch, tiles in groupby(held, itemgetter(1)):
-            _, _, side, tile, _, _, rows = np.transpose(list(tiles))
-            self._map.advance(min(epoch * self._map.epoch_s + 1, now_ns * 1e-9))
-            self._add(self._map, epoch, side, tile, self._totals[rows])
+        if map_key(mission) != self._key:
+            self._map, self._key = search_map_of(mission, self.params.objects, EPOCHS_KEPT), map_key(mission)
+            labels = np.frombuffer(b"".join(self._rows), np.int64).reshape(-1, LABELS)
+            self._add(self._map, labels, self._totals[: len(labels)], now_ns)
 
     @on(topics.COVERAGE)
     @on(topics.PEER_COVERAGE)
     def on_coverage(self, coverage: Coverage, now_ns: int) -> None:
-        maps, epochs, known = coverage.mission.tolist(), coverage.epoch.tolist(), self._rows
-        if not len(maps) == len(epochs) == len(coverage.side) == len(coverage.tile) == len(coverage.effort):
+        if len(set(map(len, _TILE_COLUMNS(coverage)))) > 1:
             raise MessageError(f"machine {coverage.sender}'s coverage has columns of different lengths")
-        keys = zip(maps, epochs, coverage.side.tolist(), coverage.tile.tolist(), strict=True)
-        rows = [known.setdefault((*key, coverage.sender, coverage.boot), len(known)) for key in keys]
-        while len(known) > len(self._totals):
-            self._totals = np.concatenate([self._totals, np.zeros_like(self._totals)])
-        steps = _raise_totals(self._totals, np.array(rows, np.int64), coverage.effort)
-        if self._map:
-            self._map.advance(now_ns * 1e-9)
-            for map_id, epoch in sorted(periods := set(zip(maps, epochs, strict=True))):
-                if map_id == self._key[0]:
-                    some = (
-                        (coverage.mission == map_id) & (coverage.epoch == epoch) if len(periods) > 1 else ...
-                    )
-                    self._add(self._map, epoch, coverage.side[some], coverage.tile[some], steps[some])
+        self._heard.append(coverage)
+        if len(self._heard) >= MOST_WAITING:
+            self._take_in_heard(now_ns)
 
     def tick(self, now_ns: int) -> None:
+        if self._heard:
+            self._take_in_heard(now_ns)
         if self._map:
             self._map.advance(now_ns * 1e-9)
             if settle := (now_ns - self._settled_ns) * SETTLED_CELLS_PER_S >= self._map.prior.size * 10**9:
                 self._settled_ns = now_ns
             self.publish(topics.SEARCH_MAP, self._map.unfound(now_ns, settle))
 
-    @staticmethod
-    def _add(search_map: SearchMap, epoch: int, side: Array, tile: Array, steps: Array) -> None:
-        search_map.note_misses(epoch, *_misses(side, tile, steps, *search_map.grid.shape))
+    def _take_in_heard(self, now_ns: int) -> None:
+        """As one table, since a large fleet sends hundreds of short ones a second."""
+        heard, self._heard, known = self._heard, [], self._rows
+        *columns, effort = map(np.concatenate, zip(*map(_TILE_COLUMNS, heard), strict=True))
+        labels = np.empty((len(effort), LABELS), np.int64)
+        labels[:, :SENDER] = np.transpose(columns)
+        labels[:, SENDER:] = np.repeat([(c.sender, c.boot) for c in heard], [len(c.tile) for c in heard], 0)
+        rows = [known.setdefault(key, len(known)) for key in labels.view(_AS_BYTES).ravel().tolist()]
+        while len(known) > len(self._totals):
+            self._totals = np.concatenate([self._totals, np.zeros_like(self._totals)])
+        steps = _raise_totals(self._totals, np.array(rows, np.int64), effort)
+        if self._map:
+            self._add(self._map, labels, steps, now_ns)
+
+    def _add(self, search_map: SearchMap, labels: Array, steps: Array, now_ns: int) -> None:
+        on_this_map = labels[:, MAP] == self._key[0]
+        for epoch in sorted(set(labels[on_this_map, EPOCH].tolist())):
+            some = on_this_map & (labels[:, EPOCH] == epoch)
+            search_map.advance(min(epoch * search_map.epoch_s + 1, now_ns * 1e-9))
+            search_map.note_misses(epoch, *_misses(labels[some], steps[some], *search_map.grid.shape))
 
 
 @typed("u1[:, :, ::1](u1[:, :, ::1], i8[:], u1[:, :, :])")
@@ -97,10 +105,11 @@ def _raise_totals(totals: Array, rows: Array, effort: Array) -> Array:
     return steps
 
 
-@typed("Tuple((i8[::1], f8[::1]))(i8[:], i8[:], u1[:, :, :], i8, i8)")
-def _misses(side: Array, tile: Array, steps: Array, rows: int, columns: int) -> tuple[Array, Array]:
+@typed("Tuple((i8[::1], f8[::1]))(i8[:, :], u1[:, :, :], i8, i8)")
+def _misses(labels: Array, steps: Array, rows: int, columns: int) -> tuple[Array, Array]:
     """As `note_misses` takes them, leaving out tiles that are not on the map."""
     cells, misses, count = np.empty(steps.size, np.int64), np.empty(steps.size), 0
+    side, tile = labels[:, SIDE], labels[:, NUMBER]
     for k in range(len(tile)):
         south, west = TILE * (tile[k] // (columns // TILE)), TILE * (tile[k] % (columns // TILE))
         if 0 <= side[k] < SIDES and 0 <= tile[k] < rows * columns // TILE**2:
