@@ -63,10 +63,12 @@ class Machine:
         deque(self._handling(0, now_ns), 0)
 
     def _handling(self, stage: int, now_ns: int) -> Iterator[int]:
-        queue, subscribers, handle = self._queue, self._subscribers, self._handle
+        queue, subscribers, handle, last = self._queue, self._subscribers, self._handle, None
         while queue:
-            yield stage
             topic, message = queue.popleft()
+            if topic is not last:
+                last = topic
+                yield stage
             for component in subscribers.get(topic, ()):
                 handle(component, topic, message, now_ns)
                 if component.outbox:

@@ -115,7 +115,7 @@ class Gossip:
                 ledger = self.ledger(author, boot, self._kinds[kind].lane)
                 if ledger.add(record):
                     news.append(record)
-                elif not ((held := ledger.get(kind, record.key)) and held.version == record.version):
+                elif not ledger.holds(record.version):
                     continue
                 self._note_aired((author, boot, kind, record.key), sender == author, now_ns)
         self._learn_of(sender, packet.boot, packet.newest_urgent, now_ns)

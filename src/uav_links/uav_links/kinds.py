@@ -4,6 +4,7 @@ To share a new message, add a `Kind`, two topics and a row of SHARED. `Whole` ca
 """
 
 from collections.abc import Callable, Iterable
+from enum import Enum, auto
 from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from uav_links.gossip import Urgency
 from uav_links.ledger import Ledger
 from uav_links.packet import Lane, Record
 from uav_links.parts import join_message, split_message
-from uav_links.payloads import ROWS, Kind, pack_rows, unpack_rows
+from uav_links.payloads import Kind, pack_rows, unpack_rows
 from uav_links.track_sharing import TrackSharing
 
 Changes = Iterable[tuple[int, bytes]]  # keys with their payloads; an empty payload deletes
@@ -32,9 +33,6 @@ class Rows:
         rows = pack_rows(self._kind, message)
         deleted, self._length = [b""] * (self._length - len(rows)), len(rows)
         return enumerate(rows + deleted)
-
-    def fits(self, payload: bytes) -> bool:
-        return len(payload) in (0, ROWS[self._kind].itemsize)
 
     def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
         """The messages to publish, now that these records have come."""
@@ -73,9 +71,6 @@ class Whole(Rows):
 
     def changes(self, message: Any) -> Changes:
         return enumerate(split_message(message))
-
-    def fits(self, payload: bytes) -> bool:
-        return True
 
     def read(self, ledger: Ledger, news: list[Record], now_ns: int) -> list[Any]:
         author, boot, _ = ledger.stream
@@ -124,13 +119,21 @@ class SideBySide(Whole):
         return [message for message in messages if message]
 
 
+class Audience(Enum):
+    """Who publishes a record when it is heard. The others only relay it."""
+
+    ALL = auto()
+    NEAR = auto()  # the aircraft to which its author is one of the nearest, and the ground
+    GROUND = auto()
+
+
 class Shared(NamedTuple):
     own: Topic[Any]
     heard: Topic[Any]
     form: Callable[[Kind, Topic[Any]], Rows]
     urgency: Urgency
     echo: bool = False  # its author publishes it as heard too
-    for_ground: bool = False  # aircraft only relay it
+    audience: Audience = Audience.ALL
 
 
 BY_ID, BY_FIND, BY_PROCESS, BY_SUBJECT = (
@@ -148,13 +151,17 @@ SHARED: dict[int, Shared] = {
     Kind.REPORT: Shared(topics.TOLD_REPORT, topics.REPORT, BY_ID, URGENT(2), True),
     Kind.RULING: Shared(topics.TOLD_RULINGS, topics.RULINGS, Rows, URGENT(0), True),
     Kind.CONTROLS: Shared(topics.ORDERED_CONTROLS, topics.CONTROLS, Whole, URGENT(2), True),
-    Kind.READINESS: Shared(topics.READINESS, topics.PEER_READINESS, Whole, URGENT(1), for_ground=True),
+    Kind.READINESS: Shared(
+        topics.READINESS, topics.PEER_READINESS, Whole, URGENT(1), audience=Audience.GROUND
+    ),
     # These go only while a console asks, and then ahead of any backlog of tracks and coverage.
-    Kind.GAZE: Shared(topics.GAZE, topics.PEER_GAZE, Rows, BULK(-600), for_ground=True),
-    Kind.HEALTH: Shared(topics.HEALTH, topics.PEER_HEALTH, BY_PROCESS, BULK(-600), for_ground=True),
-    Kind.BULLETIN: Shared(topics.BULLETIN, topics.PEER_BULLETIN, BY_SUBJECT, URGENT(5), for_ground=True),
+    Kind.GAZE: Shared(topics.GAZE, topics.PEER_GAZE, Rows, BULK(-600), audience=Audience.GROUND),
+    Kind.HEALTH: Shared(topics.HEALTH, topics.PEER_HEALTH, BY_PROCESS, BULK(-600), audience=Audience.GROUND),
+    Kind.BULLETIN: Shared(
+        topics.BULLETIN, topics.PEER_BULLETIN, BY_SUBJECT, URGENT(5), audience=Audience.GROUND
+    ),
     # Intentions are of no use late, and are not worth a repair.
-    Kind.LOOKS: Shared(topics.LOOKS, topics.PEER_LOOKS, Whole, BULK(-600)),
+    Kind.LOOKS: Shared(topics.LOOKS, topics.PEER_LOOKS, Whole, BULK(-600), audience=Audience.NEAR),
     Kind.LOOK_REQUEST: Shared(topics.LOOK_REQUEST, topics.PEER_LOOK_REQUEST, Whole, BULK(-600)),
     Kind.TALLY: Shared(topics.TALLIES, topics.PEER_TALLIES, Rows, BULK(5, gather_s=5)),
     Kind.SITE: Shared(topics.ORDERED_SITE, topics.SITE, Whole, BULK(10)),
@@ -163,5 +170,7 @@ SHARED: dict[int, Shared] = {
     # A tile changes with every frame while the camera is on it.
     Kind.COVERAGE: Shared(topics.COVERAGE, topics.PEER_COVERAGE, Tiles, BULK(10, gather_s=6)),
     # Pictures get only the bytes that nothing else wants.
-    Kind.THUMBNAIL: Shared(topics.THUMBNAIL, topics.PEER_THUMBNAIL, BY_FIND, BULK(1e6), for_ground=True),
+    Kind.THUMBNAIL: Shared(
+        topics.THUMBNAIL, topics.PEER_THUMBNAIL, BY_FIND, BULK(1e6), audience=Audience.GROUND
+    ),
 }

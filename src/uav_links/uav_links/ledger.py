@@ -45,6 +45,9 @@ class Ledger:
     def get(self, kind: int, key: int) -> Record | None:
         return self._by_kind.get(kind, {}).get(key)
 
+    def holds(self, version: int) -> bool:
+        return version in self._by_version
+
     def payloads(self, kind: int) -> list[bytes]:
         """In the order of their keys, leaving out deleted ones."""
         held = self._by_kind.get(kind, {})
@@ -79,14 +82,18 @@ class Ledger:
     def missing_from(self, holding: Holding | None) -> Iterator[Record]:
         """The records that would settle something for a peer with this holding, oldest first."""
         ranges = holding.ranges if holding else ()
-        settled_to = ranges[0][1] if ranges and ranges[0][0] <= 0 else 0
-        for i in range(bisect_right(self._versions, settled_to), len(self._versions)):
-            version = self._versions[i]
-            start = self._vouched_from(version)
+        i, versions = 0, self._versions
+        while i < len(versions):
+            version, start = versions[i], self._vouched_from(versions[i])
             if holding and ranges and not holding.complete and start >= ranges[-1][1]:
                 return
-            if not any(low <= start and version <= high for low, high in ranges):
+            for low, high in ranges:
+                if low <= start and version <= high:
+                    i = bisect_right(versions, high)
+                    break
+            else:
                 yield self._by_version[version]
+                i += 1
 
     def _vouched_from(self, version: int) -> int:
         i = bisect_left(self._versions, version)

@@ -34,15 +34,26 @@ from uav_core.messages import (
 )
 from uav_links.gossip import Gossip
 from uav_links.keepsake import Keepsake, packed, unpacked
-from uav_links.kinds import SHARED
+from uav_links.kinds import SHARED, Audience
 from uav_links.newest import Newest
-from uav_links.packet import LIFE_NS, Drop, Packet, Record, Seal
-from uav_links.payloads import BEACON, COPY, Kind, pack_beacon, pack_copy, unpack_beacons, unpack_copies
+from uav_links.packet import LIFE_NS, Drop, Record, Seal
+from uav_links.payloads import (
+    BEACON,
+    COPY,
+    Kind,
+    are_well_formed,
+    is_well_formed,
+    pack_beacon,
+    pack_copy,
+    unpack_beacons,
+    unpack_copies,
+)
 
 RELAY_MAX_AGE_NS = to_ns(10.0)
 COPY_LIFE_NS = to_ns(0.5)
 NEAR_RELAY_MAX_AGE_NS = to_ns(1.5)
 NEAR_RELAYED = 4  # a member of a formation relays the beacons of this many nearest aircraft, in turn
+NEAR_HEEDED = 8  # aircraft, of whose records those for a near audience are published
 GOAL_LIFE_NS = to_ns(10.0)
 STATUS_PERIOD_NS = to_ns(5.0)
 MIN_BUDGET_BYTES_PER_S = 400
@@ -76,14 +87,14 @@ class Link(Component[LinkParams]):
 
     def __init__(self, params: LinkParams) -> None:
         super().__init__(params)
-        self._id, self._seal = params.identity.id, Seal(params.key.encode())
+        self._id, self._seal = params.identity.id, Seal(params.key.encode(), is_well_formed)
         urgencies = {int(kind): shared.urgency for kind, shared in SHARED.items()}
         self._gossip = Gossip(self._id, params.identity.boot, params.budget_bytes_per_s, urgencies)
         self._forms = {int(kind): shared.form(Kind(kind), shared.heard) for kind, shared in SHARED.items()}
         self._pose: Pose | None = None
         self._goal: Goal | None = None
         self._safety = SafetyStatus(0, Response.NONE, 0)
-        self._beacons, self._copies = Newest(self._id, BEACON.itemsize), Newest(self._id, COPY.itemsize)
+        self._beacons, self._copies = Newest(self._id, BEACON), Newest(self._id, COPY)
         self._neighbours: Neighbours | None = None
         self._formation: FormationState | None = None
         self._sent = self._received = self._status_due_ns = 0
@@ -100,7 +111,7 @@ class Link(Component[LinkParams]):
 
     def recall(self, keepsake: bytes) -> None:
         kept = unpacked(keepsake) if keepsake else None
-        if kept and not self._are_well_formed(kept.records):
+        if kept and not are_well_formed(kept.records):
             raise MessageError("it has records that this version of Covey cannot read")
         self._kept = kept
 
@@ -144,19 +155,16 @@ class Link(Component[LinkParams]):
         for data in packets.split():
             if (packet := self._seal.open(data, now_ns)) is None:
                 continue
-            if not self._well_formed(packet):
-                self._seal.dropped[Drop.MALFORMED] += 1
-                continue
             if packet.sender == self._id:
                 self._twin |= is_settled or packet.boot >= gossip.boot
             beacons.append(packet.beacons)
             copies.append(packet.copy)
             news += gossip.hear(packet, now_ns)
         self._received += len(beacons)
-        if self._beacons.hear(b"".join(beacons), now_ns):
+        if self._beacons.hear(beacons, now_ns):
             self._neighbours = unpack_beacons(self._beacons.table(), now_ns)
             self.publish(topics.NEIGHBOURS, self._neighbours)
-        if self._copies.hear(b"".join(copies), now_ns) and self._pose:  # the ground has no use for them
+        if self._copies.hear(copies, now_ns) and self._pose:  # the ground has no use for them
             self.publish(topics.PEER_COPIES, unpack_copies(self._copies.table(), now_ns))
         self._tell(news, now_ns)
 
@@ -181,14 +189,20 @@ class Link(Component[LinkParams]):
 
     def _tell(self, news: list[Record], now_ns: int) -> None:
         grouped: dict[tuple[int, int, int], list[Record]] = {}
+        is_ground = self._id == GROUND_ID
+        is_crowded = not is_ground and self._neighbours and len(self._neighbours.aircraft) > NEAR_HEEDED
+        near = self._nearest(NEAR_HEEDED, now_ns - RELAY_MAX_AGE_NS) if is_crowded else None
         for record in news:
-            grouped.setdefault((record.author, record.boot, record.kind), []).append(record)
-        for (author, boot, kind), records in grouped.items():
+            audience = SHARED[record.kind].audience
+            is_near = audience is Audience.NEAR and (near is None or record.author in near)
+            if audience is Audience.ALL or is_near or is_ground:
+                grouped.setdefault((record.kind, record.author, record.boot), []).append(record)
+        # By kind, so the mission is first: components make sense of the rest by it.
+        for (kind, author, boot), records in sorted(grouped.items()):
             shared = SHARED[kind]
-            if not shared.for_ground or self._id == GROUND_ID:
-                ledger = self._gossip.ledger(author, boot, shared.urgency.lane)
-                for message in self._forms[kind].read(ledger, records, now_ns):
-                    self.publish(shared.heard, message)
+            ledger = self._gossip.ledger(author, boot, shared.urgency.lane)
+            for message in self._forms[kind].read(ledger, records, now_ns):
+                self.publish(shared.heard, message)
 
     def _take_back(self, kept: Keepsake, now_ns: int) -> None:
         age_ns = abs(now_ns - kept.stamp_ns)
@@ -199,9 +213,8 @@ class Link(Component[LinkParams]):
         else:
             is_wanted = bool(self._pose and self._pose.airborne) and age_ns < RECENT_IN_FLIGHT_NS
         if is_wanted:
-            self._kept, news = None, self._gossip.restore(kept.holdings, kept.records)
-            # Components make sense of the rest by the mission.
-            self._tell(sorted(news, key=lambda record: record.kind != Kind.MISSION), now_ns)
+            self._kept = None
+            self._tell(self._gossip.restore(kept.holdings, kept.records), now_ns)
 
     def _own_beacon(self, now_ns: int) -> bytes:
         pose, goal, safety = self._pose, self._goal, self._safety
@@ -213,33 +226,25 @@ class Link(Component[LinkParams]):
             safety = replace(safety, alarms=safety.alarms | Alarm.STALLED)
         return pack_beacon(self._id, pose, goal, safety)
 
-    def _well_formed(self, packet: Packet) -> bool:
-        has_whole_rows = len(packet.beacons) % BEACON.itemsize == 0 and len(packet.copy) in (0, COPY.itemsize)
-        return has_whole_rows and self._are_well_formed(packet.records)
-
-    def _are_well_formed(self, records: list[Record]) -> bool:
-        for record in records:
-            form = self._forms.get(record.kind)
-            if not (form and form.fits(record.payload) and record.obsolete < record.version):
-                return False
-        return True
-
     def _beacon_to_relay(self, now_ns: int) -> bytes:
         """Another aircraft's beacon in every second packet, taking them in turn."""
         turn, resting = divmod(now_ns // to_ns(self.period_s) + self._id, 2)
-        fresh = [] if resting else self._beacons.rows(now_ns - RELAY_MAX_AGE_NS)
+        fresh = [] if resting else self._beacons.heard_after(now_ns - RELAY_MAX_AGE_NS).tolist()
         # Offset by id, so that the fleet relays all of its beacons at once.
-        return fresh[(turn + self._id // 2) % len(fresh)] if fresh else b""
+        return self._beacons.row(fresh[(turn + self._id // 2) % len(fresh)]) if fresh else b""
 
     def _near_beacon(self, now_ns: int) -> bytes:
         """Neighbours on one level stop when they lose each other, so their beacons get other ways round."""
+        near = self._nearest(NEAR_RELAYED, now_ns - NEAR_RELAY_MAX_AGE_NS)
+        return self._beacons.row(near[now_ns // to_ns(self.period_s) % len(near)]) if near else b""
+
+    def _nearest(self, count: int, heard_after_ns: int) -> list[int]:
         heard, pose = self._neighbours, self._pose
         if heard is None or pose is None:
-            return b""
-        fresh = np.flatnonzero(now_ns - heard.stamp_ns < NEAR_RELAY_MAX_AGE_NS)
-        apart_m2 = ((heard.position_m[fresh] - pose.position_m) ** 2).sum(axis=1)
-        near = heard.aircraft[fresh[apart_m2.argsort()[:NEAR_RELAYED]]].tolist()
-        return self._beacons.row(near[now_ns // to_ns(self.period_s) % len(near)]) if near else b""
+            return []
+        offsets_m = heard.position_m - pose.position_m
+        order = np.einsum("ij,ij->i", offsets_m, offsets_m).argsort()
+        return list(heard.aircraft[order[heard.stamp_ns[order] > heard_after_ns][:count]].tolist())
 
 
 Link.inputs |= {shared.own: partial(Link.share, kind=kind) for kind, shared in SHARED.items()}

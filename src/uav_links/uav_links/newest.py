@@ -1,38 +1,48 @@
 """State that is of no use late, and so is never repaired: only each aircraft's newest row is kept."""
 
-import math
-import struct
+from typing import Any
 
+import numpy as np
+
+from uav_core.columns import Array
+from uav_core.kernels import typed
 from uav_links.payloads import unwrapped_ns
+
+NEVER = np.iinfo(np.int64).min
 
 
 class Newest:
-    """Rows of `size` bytes, which start with an aircraft's id and a time."""
+    """Rows that start with a byte for the aircraft, and have a `stamp_ns`."""
 
-    def __init__(self, own_id: int, size: int) -> None:
-        self._own_id, self._size, self._starts = own_id, size, struct.Struct(f"<BI{size - 5}x").iter_unpack
-        self._rows: list[bytes] = []  # by id; empty for one that has not been heard
-        self._stamps_ns: list[float] = []
+    def __init__(self, own_id: int, row: np.dtype[Any]) -> None:
+        self._own_id, self._row = own_id, row
+        self._rows, self._stamps_ns = np.zeros((256, row.itemsize), np.uint8), np.full(256, NEVER)  # by id
 
-    def hear(self, rows: bytes, now_ns: int) -> bool:
+    def hear(self, parts: list[bytes], now_ns: int) -> bool:
         """Whether any was news."""
-        news, held, stamps_ns, end = False, self._rows, self._stamps_ns, 0
-        for aircraft, stamp_ms in self._starts(rows):
-            end += self._size
-            while aircraft >= len(held):
-                held.append(b"")
-                stamps_ns.append(-math.inf)
-            stamp_ns = unwrapped_ns(stamp_ms, now_ns)
-            if stamp_ns > stamps_ns[aircraft] and aircraft != self._own_id:
-                held[aircraft], stamps_ns[aircraft], news = rows[end - self._size : end], stamp_ns, True
-        return news
+        if not (whole := bytearray().join(parts)):
+            return False
+        rows = np.frombuffer(whole, np.uint8).reshape(-1, self._row.itemsize)
+        stamps_ns = unwrapped_ns(np.frombuffer(whole, self._row)["stamp_ns"].astype(np.int64), now_ns)
+        return _keep_newest(self._rows, self._stamps_ns, rows, stamps_ns, self._own_id)
 
     def row(self, aircraft: int) -> bytes:
-        return self._rows[aircraft]
+        return bytes(self._rows[aircraft])
 
     def table(self) -> bytes:
         """In order of id."""
-        return b"".join(self._rows)
+        return self._rows.take(self.heard_after(NEVER), 0).tobytes()
 
-    def rows(self, after_ns: float) -> list[bytes]:
-        return [row for row, stamp_ns in zip(self._rows, self._stamps_ns, strict=True) if stamp_ns > after_ns]
+    def heard_after(self, stamp_ns: int) -> Array:
+        return (self._stamps_ns > stamp_ns).nonzero()[0]
+
+
+@typed("b1(u1[:, ::1], i8[::1], u1[:, ::1], i8[::1], i8)")
+def _keep_newest(held: Array, held_ns: Array, rows: Array, stamps_ns: Array, own_id: int) -> bool:
+    is_news = False
+    for i, aircraft in enumerate(rows[:, 0]):
+        if stamps_ns[i] > held_ns[aircraft] and aircraft != own_id:
+            held_ns[aircraft], is_news = stamps_ns[i], True
+            for byte in range(rows.shape[1]):
+                held[aircraft, byte] = rows[i, byte]
+    return is_news

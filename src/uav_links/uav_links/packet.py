@@ -3,6 +3,7 @@
 import hmac
 import struct
 from collections import Counter
+from collections.abc import Callable
 from enum import IntEnum, StrEnum
 from functools import lru_cache
 from typing import Annotated
@@ -76,6 +77,9 @@ class Packet(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     copy: bytes = b""  # of the coordination variable, while the sender is in a formation
 
 
+type Check = Callable[[Packet], bool]
+
+
 class Drop(StrEnum):
     FOREIGN = "foreign"
     FORGED = "forged"
@@ -99,9 +103,9 @@ def air_bytes(packet: Packet) -> int:
 class Seal:
     """Signs our packets, and opens each of the fleet's once."""
 
-    def __init__(self, key: bytes) -> None:
+    def __init__(self, key: bytes, is_sound: Check | None = None) -> None:
         self.dropped: Counter[Drop] = Counter()
-        self._key = key
+        self._key, self._is_sound = key, is_sound
         # Signatures by the span in which they were stamped. A packet expires before its span is forgotten.
         self._seen: dict[int, set[bytes]] = {}
 
@@ -114,7 +118,7 @@ class Seal:
 
     def open(self, data: bytes, now_ns: int) -> Packet | None:
         """The packet, which must not be changed, or None once the reason has been counted."""
-        if isinstance(read := _read(self._key, data), Drop):
+        if isinstance(read := _read(self._key, self._is_sound, data), Drop):
             drop = read
         else:
             stamp_ns, packet, signature = read
@@ -130,7 +134,7 @@ class Seal:
 
     def peek(self, data: bytes) -> tuple[int, Packet] | Drop:
         """A packet of the fleet's and its time, however old it is."""
-        return read if isinstance(read := _read(self._key, data), Drop) else read[:2]
+        return read if isinstance(read := _read(self._key, self._is_sound, data), Drop) else read[:2]
 
     def _seen_about(self, stamp_ns: int, now_ns: int) -> set[bytes]:
         if (span := stamp_ns // LIFE_NS) not in self._seen:
@@ -140,7 +144,7 @@ class Seal:
 
 
 @lru_cache(READ_ONCE)
-def _read(key: bytes, data: bytes) -> tuple[int, Packet, bytes] | Drop:
+def _read(key: bytes, is_sound: Check | None, data: bytes) -> tuple[int, Packet, bytes] | Drop:
     """A packet, between its time and its signature."""
     body, signature = data[:-SIGNATURE_BYTES], data[-SIGNATURE_BYTES:]
     if len(body) < _HEADER_BYTES or not body.startswith(_fleet_mark(key)):
@@ -149,9 +153,12 @@ def _read(key: bytes, data: bytes) -> tuple[int, Packet, bytes] | Drop:
         return Drop.FORGED
     low, high = _STAMP.unpack_from(body, _FLEET_BYTES)
     try:
-        return (high << 32 | low) * 1_000_000, _decode(body[_HEADER_BYTES:]), signature
+        packet = _decode(body[_HEADER_BYTES:])
     except msgspec.DecodeError:
         return Drop.MALFORMED
+    if is_sound and not is_sound(packet):
+        return Drop.MALFORMED
+    return (high << 32 | low) * 1_000_000, packet, signature
 
 
 @lru_cache(1)

@@ -24,7 +24,7 @@ from uav_core.messages import (
     Tallies,
     Tracks,
 )
-from uav_links.packet import READ_ONCE
+from uav_links.packet import READ_ONCE, Packet, Record
 
 
 class Kind(IntEnum):
@@ -102,6 +102,20 @@ MESSAGES: dict[Kind, Any] = {
 _LOWER = np.tril_indices(4)
 _CELL_PAIRS = np.stack(np.divmod(np.arange(256, dtype=np.uint8), 16), -1)
 _HALF_MAX = 60_000.0
+
+
+def is_well_formed(packet: Packet) -> bool:
+    has_whole_rows = len(packet.beacons) % BEACON.itemsize == 0 and len(packet.copy) in (0, COPY.itemsize)
+    return has_whole_rows and are_well_formed(packet.records)
+
+
+def are_well_formed(records: list[Record]) -> bool:
+    return all(
+        each.kind in Kind
+        and each.obsolete < each.version
+        and (each.kind not in ROWS or len(each.payload) in (0, ROWS[Kind(each.kind)].itemsize))
+        for each in records
+    )
 
 
 def wrapped_ms(stamp_ns: Any) -> Any:
