@@ -54,3 +54,19 @@ def test_a_wall_casts_the_shadow_that_similar_triangles_give():
     east_m = np.array([50.0, 98.0, 110.0, 170.0, 210.0, 300.0])  # from 60 m up, the shadow ends at 200 m
     in_sight = wall.in_sight(np.array([0.0, 0.0, 60.0]), wall.drape(np.column_stack([east_m, 0 * east_m])))
     assert in_sight.tolist() == [True, True, False, False, True, True]
+
+
+def test_on_rough_ground_rays_stop_where_a_fine_march_does():
+    rng = np.random.default_rng(0)
+    terrain = Terrain(raster_of(lambda x, y: 40 * np.sin(x / 30) * np.cos(y / 45) + 0.3 * x))
+    origin_m, points_m = np.array([-20.0, 10.0, 130.0]), terrain.drape(rng.uniform(-190, 190, (300, 2)))
+    away_m = np.linalg.norm(points_m - origin_m, axis=1)
+    rays, along_m = (points_m - origin_m) / away_m[:, None], np.arange(0, 400, 0.05)
+    ways_m = origin_m + along_m[:, None] * rays[:, None]
+    is_under = ways_m[..., 2] < terrain.drape(ways_m.reshape(-1, 3))[:, 2].reshape(len(rays), -1)
+    expected_m = along_m[is_under.argmax(axis=1)]
+    is_hidden = expected_m < away_m - 1
+    assert 10 < is_hidden.sum() < 200
+    # A ray may graze a crest between two steps.
+    assert np.mean(abs(terrain.ranges_m(origin_m, rays) - expected_m) < 0.051) > 0.97
+    assert np.mean(terrain.in_sight(origin_m, points_m) != is_hidden) > 0.97

@@ -6,10 +6,11 @@ import numpy as np
 
 from uav_core.columns import Array
 from uav_core.errors import MessageError
-from uav_core.kernels import typed
+from uav_core.kernels import inlined, typed
 from uav_core.messages import Raster
 
 SIGHT_TOLERANCE_M = 1.0
+ON_GROUND_M, MOST_REFINEMENTS = 1e-5, 30
 
 
 class Terrain:
@@ -38,13 +39,11 @@ class Terrain:
 
     def ranges_m(self, origin_m: Array, rays: Array) -> Array:
         """Distance along each downward unit ray (n, 3) to where it first meets the ground."""
-        return _ranges(*self._grid, self.highest_m, origin_m, rays)
+        return _ranges(*self._grid, self.highest_m, self.steepest, origin_m, rays)
 
     def in_sight(self, origin_m: Array, points_m: Array) -> Array:
         """Whether no other ground stands between an origin and each of the points (n, 3) on the ground."""
-        offsets_m = points_m - origin_m
-        away_m = np.linalg.norm(offsets_m, axis=1)
-        return np.asarray(self.ranges_m(origin_m, offsets_m / away_m[:, None]) > away_m - SIGHT_TOLERANCE_M)
+        return _in_sight(*self._grid, self.highest_m, self.steepest, origin_m, points_m)
 
 
 _GRID = "f8[:, ::1], f8, f8, f8"
@@ -81,24 +80,68 @@ def _normals(heights: Array, x0: float, y0: float, cell: float, points: Array) -
     return normals
 
 
-@typed(f"f8[::1]({_GRID}, f8, f8[:], f8[:, :])")
+type _Grid = tuple[Array, float, float, float]
+type _Ray = tuple[float, float, float]
+
+
+@inlined
+def _gap(grid: _Grid, origin: Array, ray: _Ray, along: float) -> float:
+    """How far a point of a ray is above the ground."""
+    x, y = origin[0] + along * ray[0], origin[1] + along * ray[1]
+    return float(origin[2] + along * ray[2] - _height(grid[0], grid[1], grid[2], grid[3], x, y))
+
+
+@inlined
+def _march(
+    grid: _Grid, highest: float, steepest: float, origin: Array, ray: _Ray, limit: float
+) -> tuple[float, float, float, float]:
+    """The last step of a falling ray, to below the ground or else to `limit`: each end, and its gap.
+
+    A step is as long as the steepest slope allows, or half a cell, which cannot jump a ridge.
+    """
+    closing = steepest * math.hypot(ray[0], ray[1]) - ray[2]
+    near = far = min(max((highest - origin[2]) / ray[2], 0.0), limit)
+    near_gap = gap = _gap(grid, origin, ray, far)
+    while gap > 0 and far < limit:
+        near, near_gap, far = far, gap, min(far + max(gap / closing, grid[3] / 2), limit)
+        gap = _gap(grid, origin, ray, far)
+    return near, near_gap, far, gap
+
+
+@typed(f"f8[::1]({_GRID}, f8, f8, f8[:], f8[:, :])")
 def _ranges(
-    heights: Array, x0: float, y0: float, cell: float, highest: float, origin: Array, rays: Array
-) -> Array:
-    ranges = np.full(len(rays), math.inf)
+    heights: Array, x0: float, y0: float, cell: float, highest: float, steepest: float, origin: Array,
+    rays: Array,
+) -> Array:  # fmt: skip
+    grid, ranges = (heights, x0, y0, cell), np.full(len(rays), math.inf)
     for i in range(len(rays)):
-        dx, dy, dz = rays[i]
-        if not dz < 0:
+        ray = rays[i, 0], rays[i, 1], rays[i, 2]
+        if not ray[2] < 0:
             continue
-        # Half-cell steps cannot jump a ridge; each crossing is then bisected to under a millimetre.
-        near, step, halvings = max((highest - origin[2]) / dz, 0.0), cell / 2, 0
-        while halvings < 20:
-            far = near + step
-            if origin[2] + far * dz > _height(
-                heights, x0, y0, cell, origin[0] + far * dx, origin[1] + far * dy
-            ):
-                near = far
-            else:
-                step, halvings = step / 2, halvings + 1
+        near, near_gap, far, far_gap = _march(grid, highest, steepest, origin, ray, math.inf)
         ranges[i] = near
+        for _ in range(MOST_REFINEMENTS * (far > near)):  # by false position
+            ranges[i] = near + (far - near) * near_gap / (near_gap - far_gap)
+            gap = _gap(grid, origin, ray, ranges[i])
+            if gap > ON_GROUND_M:
+                near, near_gap = ranges[i], gap
+            elif gap < -ON_GROUND_M:
+                far, far_gap = ranges[i], gap
+            else:
+                break
     return ranges
+
+
+@typed(f"b1[::1]({_GRID}, f8, f8, f8[:], f8[:, :])")
+def _in_sight(
+    heights: Array, x0: float, y0: float, cell: float, highest: float, steepest: float, origin: Array,
+    points: Array,
+) -> Array:  # fmt: skip
+    grid, in_sight = (heights, x0, y0, cell), np.ones(len(points), np.bool_)
+    for i in range(len(points)):
+        x, y, z = points[i, 0] - origin[0], points[i, 1] - origin[1], points[i, 2] - origin[2]
+        away = math.sqrt(x * x + y * y + z * z)
+        if z < 0:
+            ray = x / away, y / away, z / away
+            in_sight[i] = _march(grid, highest, steepest, origin, ray, away - SIGHT_TOLERANCE_M)[3] > 0
+    return in_sight
