@@ -38,11 +38,12 @@ class Roaming:
         self._map: Unfound | None = None
         self._journey: Journey | None = None
         self._asked_ns = self._progress_ns = 0
-        self._left, self._unconfirmed = math.inf, 0.0
+        self._left, self._least_left, self._unconfirmed = math.inf, 0.0, 0.0
 
     def start(self, mission: Mission, now_ns: int) -> None:
         """Call after the board's own start."""
         self._mission, self.legs, self._progress_ns = mission, {}, now_ns
+        self._least_left = (1 - mission.search_goal) / 10  # below it, a fall is no progress
         area = from_rings(mission.area_m, mission.area_ring_ends)
         for task in self._board.tasks:
             if is_roamed(task, mission):
@@ -59,7 +60,7 @@ class Roaming:
         self._journey, self._asked_ns = Journey(way_m, self._airframe) if usable else None, now_ns
 
     def note_map(self, unfound: Unfound, now_ns: int) -> None:
-        self._map, left = unfound, 1 - unfound.detected_share
+        self._map, left = unfound, max(1 - unfound.detected_share, self._least_left)
         if abs(left - self._left) > PROGRESS * left:  # a report can raise it
             self._left, self._progress_ns = left, now_ns
 
@@ -67,11 +68,11 @@ class Roaming:
         """Whether the aircraft in this row of the mission has a request, and search left to fly it for."""
         if not (self.legs and self._journey and now_ns - self._asked_ns < REQUEST_LIFE_NS):
             return False
-        board = self._board
-        rows = [board.rows[leg] for leg in self.legs]
-        in_window = board.opens_s[rows[0]] <= board.elapsed_s(now_ns) <= board.latest_s[rows[0]]
+        board, first = self._board, self._board.rows[next(iter(self.legs))]
+        in_window = board.opens_s[first] <= board.elapsed_s(now_ns) <= board.latest_s[first]
         hopeful = self._watching or now_ns - self._progress_ns < PATIENCE_NS
-        return bool(in_window and hopeful and (board.able[member, rows] & ~board.done[rows]).any())
+        is_left = (board.able[member, row] and not board.done[row] for row in map(board.rows.get, self.legs))
+        return bool(in_window and hopeful and any(is_left))
 
     def outweighs(self, task: int, bundle: list[int], now_ns: int) -> bool:
         """Whether the orbit of a find should wait, because others are still to be found."""
