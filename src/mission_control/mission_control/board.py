@@ -9,6 +9,7 @@ from mission_control.orders import Kind, Order, orders_of
 from mission_control.tasks import Task, able, find_tasks, members_of, mission_tasks
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
+from uav_core.kernels import typed
 from uav_core.messages import Finds, Mission, Progress
 
 WHOLE = 10_000
@@ -105,10 +106,6 @@ class Board:
         start = min(max(head / WHOLE, task.span[0]), task.span[1])
         return start, max(min(1 - tail / WHOLE, task.span[1]), start)
 
-    @property
-    def done(self) -> Array:
-        return np.asarray((self.laps_wanted > 0) & (self.lap >= self.laps_wanted))
-
     def missed(self, now_ns: int) -> Array:
         return np.asarray(~self.done & (self.latest_s < self.elapsed_s(now_ns)))
 
@@ -138,10 +135,7 @@ class Board:
 
     def find_rows(self, ids: Array) -> Array:
         """-1 for an id that is not here."""
-        if not len(self.id):
-            return np.full(len(ids), -1)
-        rows = self._by_id[np.minimum(self.id.searchsorted(ids, sorter=self._by_id), len(self.id) - 1)]
-        return np.where(self.id[rows] == ids, rows, -1)
+        return _find_rows(self.id, self._by_id, ids)
 
     def _is_wanted(self, now_ns: int) -> Array:
         elapsed_s = self.elapsed_s(now_ns)
@@ -165,7 +159,7 @@ class Board:
         for row in self._formations.tolist():
             self.able[:, row] = np.isin(mission.aircraft, members_of(tasks[row].order, mission))
         self.lap, self.lap_began_ns, self.work_s = np.zeros(count, int), np.zeros(count, int), np.zeros(count)
-        self._opened = np.zeros(count, int)
+        self._opened, self.done = np.zeros(count, int), np.zeros(count, bool)
         self.ends_m, self.headings_rad = np.zeros((count, 2, 2)), np.full((count, 2), np.nan)
         for row in range(count):
             self._refresh(mission, row)
@@ -176,7 +170,8 @@ class Board:
 
     def _refresh(self, mission: Mission, row: int) -> None:
         task, (start, end) = self.tasks[row], self.left(row)
-        self.lap[row] = self.standing(task.id).lap
+        self.lap[row] = lap = self.standing(task.id).lap
+        self.done[row] = 0 < task.order.laps <= lap
         self.lap_began_ns[row] = self._lap_began_ns.get((mission.id, task.id), mission.start_ns)
         self.work_s[row] = (end - start) * (
             task.length_m / self._airframe.cruise_speed_mps + task.order.duration_s
@@ -189,3 +184,12 @@ class Board:
         if refusals := self.refusals(task.id):
             hopeful = len(refusals) < MOST_REFUSALS or task.order.kind == Kind.FORMATION
             self.able[:, row] &= ~np.isin(mission.aircraft, list(refusals)) & hopeful
+
+
+@typed("i8[::1](i8[::1], i8[::1], i8[:])")
+def _find_rows(ids: Array, order: Array, wanted: Array) -> Array:
+    rows, in_order = np.full(len(wanted), -1), ids[order]
+    for i, at in enumerate(np.searchsorted(in_order, wanted)):
+        if at < len(ids) and in_order[at] == wanted[i]:
+            rows[i] = order[at]
+    return rows

@@ -54,13 +54,13 @@ class Execution:
         """`wait_s` is the time until its window opens. While safety has it `held`, no patience is spent."""
         step_s, self._last_ns = (now_ns - (self._last_ns or now_ns)) * 1e-9, now_ns
         here_m, journey, speed_mps = pose.position_m[:2], self._journey, self._airframe.cruise_speed_mps
-        entry_m = (
-            self._place_m if not self.task.is_line else self.task.stretch_m(*self._shares)[-self.backwards]
-        )
-        if wait_s > math.dist(here_m, entry_m) / speed_mps and math.dist(here_m, entry_m) < 3 * self._reach_m:
-            self.bid = -math.ceil(wait_s + self._work_s)
-            journey.pause()
-            return Manoeuvre(Controller.ORBIT, here_m, around.wayfinder.nearest_free(entry_m))
+        if wait_s > 0:
+            task = self.task
+            entry_m = task.stretch_m(*self._shares)[-self.backwards] if task.is_line else self._place_m
+            if math.dist(here_m, entry_m) < min(wait_s * speed_mps, 3 * self._reach_m):
+                self.bid = -math.ceil(wait_s + self._work_s)
+                journey.pause()
+                return Manoeuvre(Controller.ORBIT, here_m, around.wayfinder.nearest_free(entry_m))
         try:
             if self.task.is_line:
                 manoeuvre = self._along(pose, around, now_ns)

@@ -11,6 +11,7 @@ from formation_control.settings import Formation, read
 from mission_control.orders import Kind, Order, order_columns, orders_of
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
+from uav_core.kernels import typed
 from uav_core.messages import Finds, Mission, Pattern, Ruling
 from uav_geo.rings import from_parts
 from uav_guidance.airspace import working_space
@@ -40,18 +41,30 @@ class Task:
         return part_of(self.points_m, start * self.length_m, end * self.length_m)
 
 
+@typed("f8[::1](f8[:, :])")
 def distances_m(line_m: Array) -> Array:
     """From a line's start to each of its points."""
-    return np.append(0.0, np.cumsum(np.hypot(*np.diff(line_m, axis=0).T)))
+    along_m = np.zeros(len(line_m))
+    for i in range(1, len(line_m)):
+        step_m = math.hypot(line_m[i, 0] - line_m[i - 1, 0], line_m[i, 1] - line_m[i - 1, 1])
+        along_m[i] = along_m[i - 1] + step_m
+    return along_m
 
 
+@typed("f8[:, ::1](f8[:, :], f8, f8)")
 def part_of(line_m: Array, start_m: float, end_m: float) -> Array:
-    along_m, (low_m, high_m) = distances_m(line_m), sorted((start_m, end_m))
-    stations_m = np.concatenate(
-        [[low_m], along_m[(along_m > low_m + 1e-3) & (along_m < high_m - 1e-3)], [high_m]]
-    )
-    points_m = np.column_stack([np.interp(stations_m, along_m, axis) for axis in line_m.T])
-    return points_m if start_m <= end_m else points_m[::-1].copy()
+    """Between two distances along it, backwards if they fall."""
+    along_m, low_m, high_m = distances_m(line_m), min(start_m, end_m), max(start_m, end_m)
+    stations_m = [low_m] + [each for each in along_m if low_m + 1e-3 < each < high_m - 1e-3] + [high_m]
+    points_m, i, last = np.empty((len(stations_m), 2)), 0, len(line_m) - 1
+    for k, station_m in enumerate(stations_m):
+        while i < last and along_m[i + 1] <= station_m:
+            i += 1
+        row, j = k if start_m <= end_m else len(stations_m) - 1 - k, min(i + 1, last)
+        share = max(station_m - along_m[i], 0.0) / max(along_m[j] - along_m[i], 1e-300) if i < last else 0.0
+        for axis in range(2):
+            points_m[row, axis] = line_m[i, axis] + share * (line_m[j, axis] - line_m[i, axis])
+    return points_m
 
 
 def reach_m(airframe: Airframe) -> float:

@@ -91,6 +91,14 @@ def _past_its_half(stop_m: complex, state: State, h: Array) -> float:
     return ((stop_m - state.position_m) * ahead).real - allowed_m
 
 
+@inlined
+def _is_in_reach(hazards: Array, i: int, place_m: complex, reach_m: float, horizon_s: float) -> bool:
+    """Without `hypot`, which is slow for a large fleet's hundreds of rows."""
+    apart_m2 = (hazards[i, X] - place_m.real) ** 2 + (hazards[i, Y] - place_m.imag) ** 2
+    within_m = reach_m + hazards[i, RADIUS] + math.sqrt(hazards[i, VX] ** 2 + hazards[i, VY] ** 2) * horizon_s
+    return bool(hazards[i, RADIUS] < 0 or apart_m2 < within_m**2)
+
+
 @kernel
 def intrusions(
     options: Array, state: State, model: Model, fence: Array, margin_m: float, hazards: Array
@@ -101,13 +109,7 @@ def intrusions(
     """
     horizon_s, totals = model.steps * STEP_S, np.zeros(len(options))
     reach_m = (model.speed_mps + abs(state.wind_mps)) * horizon_s
-    near = [
-        i
-        for i, h in enumerate(hazards)
-        if h[RADIUS] < 0
-        or abs(complex(h[X], h[Y]) - state.position_m) - h[RADIUS] - math.hypot(h[VX], h[VY]) * horizon_s
-        < reach_m
-    ]
+    near = [i for i in range(len(hazards)) if _is_in_reach(hazards, i, state.position_m, reach_m, horizon_s)]
     onward, stopping = np.empty(model.steps, np.complex128), np.empty(model.steps, np.complex128)
     depth_m = depth_inside(fence, state.position_m)
     for k, option in enumerate(options):
