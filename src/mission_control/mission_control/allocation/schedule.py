@@ -88,7 +88,7 @@ def improve(
 
 
 @inlined
-def _leg_s(legs: Legs, start: int, goal: int) -> float:
+def _leg_s(legs: Legs, start: int, goal: int) -> np.float32:
     if len(legs.table_s):
         return legs.table_s[start, goal]
     east, north = (
