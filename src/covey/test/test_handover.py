@@ -15,6 +15,8 @@ from covey.results.debrief import write_debrief
 from covey.results.features import find_features
 from covey.results.handover import write_handover
 from covey.results.outcome import read_outcome
+from covey.runners.lockstep import Lockstep
+from covey.scenario.loading import as_overrides, load_plan
 from uav_core.messages import Alert, Flows
 from uav_geo.geodesy import LocalFrame
 
@@ -64,6 +66,14 @@ def test_a_survey_prints_its_traffic_and_gives_no_finds(run):
     assert all(list(row.values()) in lines for row in table(run / "counts.csv") if all(row.values()))
     assert "flow_per_h" in said and "sections observed 1/1" in said and not re.search("finds|Found|map", said)
     assert table(run / "export/finds.csv") == []
+
+
+def test_no_alert_is_raised_while_a_long_road_is_still_crossing_the_radio():
+    bends = [[east_m, round(200 * np.sin(east_m / 150), 1)] for east_m in range(0, 3000, 15)]
+    road = {"name": "lane", "kind": "road", "points": np.array(bends).tolist()}
+    run = Lockstep(load_plan("traffic", 0, as_overrides({"duration_s": 25, "mission.places": [road]})))
+    assert run.run().alerts == [] and len(run.simulation.history.truths[-1].aircraft) == 2
+    assert not any(len(each.aircraft) for each in run.simulation.history.truths if each.stamp_ns < 9e9)
 
 
 def test_exported_trajectories_are_the_grounds_tracks_on_the_earth(run):

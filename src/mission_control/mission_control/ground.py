@@ -222,9 +222,9 @@ class MissionControl(Component[MissionControlParams]):
             *alerts.command_troubles(self._commanding, now_ns),
             *(() if mission.standby else alerts.work_troubles(board, unheld, now_ns)),
         ]
-        # Once all that are heard are down, nothing more will change.
+        # Once all that are heard have the mission and are down, nothing more will change.
         heard = self._beacons.aircraft[now_ns - self._beacons.stamp_ns <= CLAIM_LIFE_NS].tolist()
-        is_over = set(heard).isdisjoint(self._flying())
+        is_over = set(heard).isdisjoint([*self._flying(), *behind.tolist()])
         for alert in self._annunciator.update(troubles, 6.0 if heard and is_over else math.inf, now_ns):
             self.publish(topics.ALERT, alert)
         if (alarms := self._annunciator.alarms()).texts != self._alarm_texts:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from covey.results.history import History
@@ -19,7 +19,7 @@ from covey.scenario.loading import Plan
 from uav_core.messages import Alert
 
 LINE_PERIOD_S = 60.0
-MOST_ROWS = 40
+MOST_ROWS, WIDEST_CELL = 40, 12
 
 
 @contextmanager
@@ -91,7 +91,8 @@ def _results_so_far(plan: Plan, history: History) -> str:
 def _show_table(path: Path) -> None:
     headings, *rows = csv.reader(path.read_text("utf-8").splitlines())
     if rows:
-        table = Table(*headings, box=None, padding=(0, 2, 0, 0))
+        columns = (Column(heading, no_wrap=True, max_width=WIDEST_CELL) for heading in headings)
+        table = Table(*columns, box=None, padding=(0, 2, 0, 0))
         for row in rows[:MOST_ROWS]:
             table.add_row(*map(Text, row))
         Console().print(table)

@@ -21,7 +21,7 @@ HEADINGS = (
 ASSUMPTIONS = [
     "Observed seconds are those of a perfect view of the whole section that the frames add up to. "
     "Speed is the space mean, and flow is scaled from those seconds to an hour.",
-    "Flow is a sample: from n vehicles seen, it is good to about 1/√n. A vehicle counts again on each pass.",
+    "Flow is a sample: from n vehicles, its relative error is about 1.5/√n. Each pass counts them again.",
 ]
 
 
