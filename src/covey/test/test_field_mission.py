@@ -18,6 +18,7 @@ from covey.runners.supervisor import missing_ros
 from uav_core import topics
 from uav_core.errors import InputError
 from uav_geo.geodesy import LocalFrame
+from uav_links.keepsake import unpacked
 
 pytestmark = [
     pytest.mark.skipif(bool(lack := what_it_lacks()), reason=lack),
@@ -86,7 +87,7 @@ def test_three_aircraft_finish_through_loss_a_partition_and_killed_processes(bed
     bed.impair(loss=0.2)
     bed.until(lambda state: max(ages_s(state).values()) < 3)
 
-    # Zenoh gives up on an interface that has been down, and the ground forgets all when it dies.
+    # Zenoh gives up on an interface that has been down, and the ground dies.
     bed.run(42, f"ip link set {INTERFACE} down")
     console.kill()
     console.wait()
@@ -122,6 +123,8 @@ def test_three_aircraft_finish_through_loss_a_partition_and_killed_processes(bed
         if any(entry.topic == topics.COMMAND.name for entry in LogReader(path).entries())
     ]
     assert commanded[-2:] == ["00002", "00003"]
+    for folder in ("covey/uav7", "runs/field/run-1"):
+        assert unpacked((tmp_path / folder / "link.kept").read_bytes()).mission == after.mission.id
 
 
 CAMERA = """

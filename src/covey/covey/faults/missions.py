@@ -117,7 +117,7 @@ def _mission(rng: np.random.Generator, kind: str, count: int) -> dict[str, Any]:
 
 def _is_clear(keep_out: dict[str, Any], task: dict[str, Any]) -> bool:
     """Mission control refuses a visit or a formation with a keep-out in its way. Lines may cross one."""
-    room_m = {"visit": 3 * keep_out["radius_m"], "formation": 60}.get(task["kind"], 0)
+    room_m = {"visit": keep_out["radius_m"] + 28, "formation": 60}.get(task["kind"], 0)
     way = shapely.MultiPoint(task["points"]).convex_hull
     return bool(way.distance(shapely.Point(*keep_out["points"])) >= room_m)
 
