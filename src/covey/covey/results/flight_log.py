@@ -42,6 +42,7 @@ class Log:
         self._writer.add_metadata("covey", metadata)
         self._schemas: dict[type, int] = {}
         self._channels: dict[tuple[str, Topic[Any]], int] = {}
+        self._waiting: list[tuple[str, Topic[Any], Any, int]] = []
         self._flush_due_ns, self._sync_due_s = 0, 0.0
 
     @property
@@ -49,23 +50,31 @@ class Log:
         return self._file.tell()
 
     def write(self, namespace: str, topic: Topic[Any], message: Any, now_ns: int) -> None:
-        channel = self._channels.get((namespace, topic)) or self._add_channel(namespace, topic)
         if now_ns >= self._flush_due_ns:
             self._flush(now_ns)
-        self._writer.add_message(channel, now_ns, serialised(message), now_ns)
+        self._waiting.append((namespace, topic, message, now_ns))
 
     def close(self) -> None:
         if not self._file.closed:
+            self._add_waiting()
             self._writer.finish()
             self._file.close()
 
     def _flush(self, now_ns: int) -> None:
         """A simulation runs faster than the clock, and need not wait for the disk any more often."""
         self._flush_due_ns = now_ns + to_ns(FLUSH_S)
+        self._add_waiting()
         self._writer.flush()
         if time.monotonic() >= self._sync_due_s:
             self._sync_due_s = time.monotonic() + FLUSH_S / 2
             os.fsync(self._file.fileno())
+
+    def _add_waiting(self) -> None:
+        """Together, on warm caches, they take half the time that they would between the components' work."""
+        waiting, self._waiting = self._waiting, []
+        for namespace, topic, message, now_ns in waiting:
+            channel = self._channels.get((namespace, topic)) or self._add_channel(namespace, topic)
+            self._writer.add_message(channel, now_ns, serialised(message), now_ns)
 
     def _add_channel(self, namespace: str, topic: Topic[Any]) -> int:
         if topic.type not in self._schemas:

@@ -11,6 +11,7 @@ import numpy as np
 from mot_tracker.arrays import Floats, Ints
 from mot_tracker.fusion.pairing import BIAS_SHARE, POSITION, part
 from mot_tracker.gaussian import Block, add, apply, inverse
+from uav_core.columns import Array
 from uav_core.kernels import inlined, kernel
 
 TOLERANCE_M = 1e-9
@@ -65,8 +66,8 @@ def solve_biases(sender: Ints, group: Ints, tracks: Floats, bias_variance: float
 
 @kernel
 def _pulls(
-    offsets: Floats, sender: Ints, group: Ints, weights: Floats, spreads: Floats, gains: Floats, senders: int
-) -> Floats:
+    offsets: Array, sender: Ints, group: Ints, weights: Floats, spreads: Floats, gains: Floats, senders: int
+) -> Array:
     """On each sender's bias, of how far its tracks' `offsets` are from their objects' weighted means."""
     sums, pulls = np.zeros(len(offsets), np.complex128), np.zeros(senders, np.complex128)
     for i, offset in enumerate(offsets):

@@ -22,7 +22,7 @@ EPOCHS_KEPT = 6
 SETTLED_CELLS_PER_S = 10_000
 MOST_WAITING = 1000  # messages; a disabled node has no ticks
 MAP, EPOCH, SIDE, NUMBER, SENDER, BOOT, LABELS = range(7)  # of a tile
-_AS_BYTES = np.dtype((np.void, 8 * LABELS))
+_AS_BYTES = f"V{8 * LABELS}"
 _TILE_COLUMNS = attrgetter("mission", "epoch", "side", "tile", "effort")
 _MISSES = np.exp(-EFFORT_STEP * np.arange(256, dtype=np.float32))
 
