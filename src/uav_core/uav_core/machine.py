@@ -9,7 +9,7 @@ from uav_core.messages import Restart
 from uav_core.steward import attend
 
 Tap = Callable[[Topic[Any], Any], None]
-FIRST_TICK = 1 << 20  # the stage of a step that follows all of its messages
+type Cause = Topic[Any] | type[Component[Any]] | None  # a message from outside, or a component's tick
 
 
 class Machine:
@@ -35,17 +35,17 @@ class Machine:
     def tick(self, now_ns: int) -> None:
         deque(self.step((), now_ns), 0)
 
-    def step(self, messages: Iterable[tuple[Topic[Any], Any]], now_ns: int) -> Iterator[int]:
-        """Deliver the messages and then tick, pausing before each piece of work to give its stage."""
-        for stage, (topic, message) in enumerate(messages):
+    def step(self, messages: Iterable[tuple[Topic[Any], Any]], now_ns: int) -> Iterator[Cause]:
+        """Deliver the messages and then tick, pausing before each piece of work to give its cause."""
+        for topic, message in messages:
             self._receive(topic, message)
-            yield from self._handling(stage, now_ns)
-        for stage, component in enumerate(self._schedule.due(now_ns), FIRST_TICK):
-            yield stage
+            yield from self._handling(topic, now_ns)
+        for component in self._schedule.due(now_ns):
+            yield type(component)
             component.run_tick(now_ns)
             if component.outbox:
                 self._collect(component)
-                yield from self._handling(stage, now_ns)
+                yield from self._handling(type(component), now_ns)
 
     def call[M, R](self, service: Service[M, R], request: M, now_ns: int) -> R:
         server = next(component for component in self.components if service in component.services)
@@ -60,15 +60,15 @@ class Machine:
         self._queue.append((topic, message))
 
     def _drain(self, now_ns: int) -> None:
-        deque(self._handling(0, now_ns), 0)
+        deque(self._handling(None, now_ns), 0)
 
-    def _handling(self, stage: int, now_ns: int) -> Iterator[int]:
+    def _handling(self, cause: Cause, now_ns: int) -> Iterator[Cause]:
         queue, subscribers, handle, last = self._queue, self._subscribers, self._handle, None
         while queue:
             topic, message = queue.popleft()
             if topic is not last:
                 last = topic
-                yield stage
+                yield cause
             for component in subscribers.get(topic, ()):
                 handle(component, topic, message, now_ns)
                 if component.outbox:

@@ -6,7 +6,7 @@ from typing import Any
 
 from uav_core.component import Component, Service, Topic
 from uav_core.errors import MessageError
-from uav_core.machine import Machine
+from uav_core.machine import Cause, Machine
 
 STAMPS = ("stamp_ns", "expires_ns")
 
@@ -19,7 +19,7 @@ class SkewedMachine(Machine):
         self.ahead_ns = 0
         self.tap = lambda topic, message: machine.tap(topic, _shifted(message, -self.ahead_ns))
 
-    def step(self, messages: Iterable[tuple[Topic[Any], Any]], now_ns: int) -> Iterator[int]:
+    def step(self, messages: Iterable[tuple[Topic[Any], Any]], now_ns: int) -> Iterator[Cause]:
         shifted = [(topic, _shifted(message, self.ahead_ns)) for topic, message in messages]
         return super().step(shifted, now_ns + self.ahead_ns)
 

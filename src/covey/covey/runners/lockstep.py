@@ -1,5 +1,6 @@
 """The whole fleet in one process, without ROS, as fast as it can and the same to the bit every time."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,10 @@ from covey.runners.parameters import build_components, machines_of
 from covey.runners.simulation import Attendance, OnProgress, Simulation
 from covey.scenario.loading import Plan
 from covey_sim.world import World
+from uav_core import topics
 from uav_core.component import Topic
 from uav_core.identity import GROUND_ID
-from uav_core.machine import Machine
+from uav_core.machine import Cause, Machine
 
 # Enough to fly a mission, without cameras or tracks.
 FLYING_NODES = (
@@ -37,15 +39,16 @@ class Lockstep:
         self.simulation = Simulation(plan, out, on_progress, attendance, world=world)
         for machine_id, machine in self.machines.items():
             machine.tap = partial(self.simulation.hear, machine_id)
+        kinds = (type(each) for machine in self.machines.values() for each in machine.components)
+        causes: dict[Cause, None] = dict.fromkeys([topics.RESTART, *topics.FROM_DRIVERS, *kinds])
+        self._stages = {cause: stage for stage, cause in enumerate(causes)}
 
     def step(self) -> None:
         simulation, machines = self.simulation, self.machines
         inboxes: dict[int, list[tuple[Topic[Any], Any]]] = {each: [] for each in machines}
         for machine_id, topic, message in simulation.advance():
             inboxes[machine_id].append((topic, message))
-        *aircraft, ground = (each.step(inboxes[name], simulation.now_ns) for name, each in machines.items())
-        _abreast(aircraft)
-        _abreast([ground])
+        self._abreast([each.step(inboxes[name], simulation.now_ns) for name, each in machines.items()])
         simulation.operate(partial(machines[GROUND_ID].call, now_ns=simulation.now_ns))
 
     def run(self) -> Summary:
@@ -53,16 +56,13 @@ class Lockstep:
             self.step()
         return self.simulation.finish()
 
-
-def _abreast(steps: list[Iterator[int]]) -> None:
-    """Machines cannot affect each other within a step, and run faster stage by stage, on warm caches."""
-    stages = dict.fromkeys(steps, 0)
-    while stages:
-        earliest = min(stages.values())
-        for step in [step for step, stage in stages.items() if stage == earliest]:
-            stages[step] = next(step, -1)
-            if stages[step] < 0:
-                del stages[step]
+    def _abreast(self, steps: list[Iterator[Cause]]) -> None:
+        """Machines cannot affect each other within a step, and run faster stage by stage, on warm caches."""
+        waiting = defaultdict(list, {0: list(range(len(steps)))})
+        while waiting:
+            for row in sorted(waiting.pop(min(waiting))):
+                if cause := next(steps[row], None):
+                    waiting[self._stages.get(cause, 0)].append(row)
 
 
 def run_lockstep(
