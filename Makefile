@@ -35,7 +35,7 @@ install-gazebo: setup
 test: lint
 	@# Tests start many processes, which would each compile the source where Python may not write bytecode.
 	$(BIN)/python -m compileall -q src sim
-	LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest \
+	OMP_NUM_THREADS=1 LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest \
 		--numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: setup

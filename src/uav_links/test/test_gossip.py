@@ -104,3 +104,18 @@ def test_foreign_forged_replayed_and_expired_packets_are_dropped_and_counted():
     assert seal.open(Seal(b"another fleet's key").close(packet, now_ns), now_ns) is None
     assert [seal.open(data, now_ns + wait_s * 10**9) for wait_s in (0, 1, 8, 10)] == [packet, *[None] * 3]
     assert seal.dropped == {Drop.FOREIGN: 1, Drop.REPLAYED: 2, Drop.EXPIRED: 1}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_repair_is_every_held_record_that_the_peer_lacks_and_settles_it(seed):
+    rng, author, peer = random.Random(seed), Ledger(1, 0, Lane.BULK), Ledger(1, 0, Lane.BULK)
+    for version in range(1, 61):
+        author.add(record := Record(1, 0, version, 0, BULK, rng.randrange(25), bytes([version])))
+        if rng.random() < 0.95:
+            peer.add(record)
+    lacked = [each for each in author.contents[1] if not peer.holds(each.version)]
+    missing = list(author.missing_from(peer.contents[0]))
+    assert set(lacked) <= set(missing) and len(missing) <= 2 * len(peer.contents[0].ranges) + len(lacked)
+    for record in missing:
+        peer.add(author.outgoing(record.kind, record.key))
+    assert (peer.settled_to, peer.payloads(BULK)) == (60, author.payloads(BULK))

@@ -13,6 +13,7 @@ from uav_core.messages import (
     Coverage,
     FlightMode,
     Goal,
+    Looks,
     Mission,
     Packets,
     Receipt,
@@ -160,3 +161,20 @@ def test_a_long_report_crosses_a_lossy_link_whole_and_a_shorter_form_replaces_it
     assert_array_equal(talk([ground, aircraft], 0, 20, loss=0.3)[topics.REPORT].points_m, points_m)
     drive(ground, 20, (topics.TOLD_REPORT, Report(withdrawn=True, id=5)))
     assert talk([ground, aircraft], 20, 30, loss=0.3)[topics.REPORT].withdrawn
+
+
+@pytest.mark.parametrize("listener, heeded", [(20, range(5, 13)), (0, range(1, 13))])
+def test_an_aircraft_heeds_the_looks_of_the_eight_nearest_and_the_ground_all(
+    drive, make_pose, listener, heeded
+):
+    goal = Goal(0, FlightMode.WORK, "", 0, 0.0, Controller.IDLE, np.zeros(2), np.zeros(3), 0.0, False)
+    packets, hearer = [], link(listener)
+    for sender in range(1, 13):
+        pose = make_pose(1, (100 * sender, 0, 50))
+        looks = Looks(sender, 10**9, pose.position_m, np.zeros((1, 2)), np.ones(1), False)
+        inputs = (topics.POSE, pose), (topics.GOAL, goal), (topics.LOOKS, looks)
+        packets += drive(link(sender), 1, *inputs, tick=True)[topics.RADIO_OUT].split()
+    drive(hearer, 1, *[(topics.POSE, make_pose(1, (1190, 0, 50)))] * bool(listener))
+    hearer.on_packets(Packets.of(packets), 10**9)
+    senders = [message.sender for topic, message in hearer.take_outbox() if topic is topics.PEER_LOOKS]
+    assert senders == list(heeded)
