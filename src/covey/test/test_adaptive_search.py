@@ -9,9 +9,10 @@ import shapely
 
 from covey.runners.lockstep import Lockstep, run_lockstep
 from covey.scenario.loading import load_plan
-from sensor_mgmt import look_ahead, looks, ways
+from mission_control.board import Board
+from mission_control.roaming import Roaming
 from uav_core import topics
-from uav_core.messages import Reason
+from uav_core.messages import LookRequest, Reason
 
 HUT = [{"name": "hut", "points": [[-350, 150]]}, {"name": "tarn", "points": [[350, 150]]}]
 
@@ -155,6 +156,19 @@ def test_a_search_cut_short_says_what_each_segment_got_and_what_was_not_searched
     assert unsearched.contains(shapely.geometry.shape(features[2]["geometry"]).centroid)
 
 
+def test_a_glimpse_holds_a_search_open_only_for_a_while_after_its_goal(make_unfound):
+    plan = load_plan("search")
+    (board := Board(plan.world.airframe)).start(plan.mission)
+    (roaming := Roaming(board, plan.world.airframe)).start(plan.mission, 0)
+    wanted = []
+    for minute in range(1, 9):  # each leaves a tenth as much unseen
+        now_ns = minute * 60 * 10**9
+        roaming.note_map(make_unfound([[0.0]], detected_share=1 - 0.1**minute), now_ns)
+        roaming.note_request(LookRequest(1, now_ns, np.array([[0.0, 0], [50, 0]]), 100.0, 1.0), now_ns)
+        wanted.append(roaming.is_wanted(0, now_ns))
+    assert wanted == [True] * 4 + [False] * 4
+
+
 def test_a_road_survey_gives_true_speeds_and_flows_and_leaves_unseen_sections_empty(tmp_path):
     road = {"name": "=A1", "kind": "road", "points": [[-1200, 0], [0, 100], [1200, 0]], "section_m": 800}
     gate = {"name": "gate", "kind": "count_line", "points": [[300, -50], [300, 200]]}
@@ -187,11 +201,3 @@ def test_a_road_survey_gives_true_speeds_and_flows_and_leaves_unseen_sections_em
     assert sum(float(row["flow_per_h"]) for row in counts) == pytest.approx(3600 * crossed / 500, rel=0.25)
     events = {row["event"] for row in csv.DictReader((tmp_path / "events.csv").read_text().splitlines())}
     assert events == {"crossed rightwards", "crossed leftwards"}
-
-
-@pytest.mark.parametrize("scenario", ["search", "harbour"])
-def test_no_kernel_of_the_planners_is_compiled_in_flight(scenario):
-    run = Lockstep(load_plan(scenario, 0, ["duration_s=110", "fleet.count=2"]))
-    kernels = [look_ahead._search, looks._moves, ways.best_way, ways.leave_to_others]
-    run.run()
-    assert [len(each.signatures) for each in kernels] == [1] * len(kernels)

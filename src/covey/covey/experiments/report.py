@@ -75,9 +75,7 @@ def experiment_page(design: Design, rows: dict[str, Row], comparisons: Sequence[
     )
     for score, group in groupby(comparisons, lambda each: each.score):
         alike = list(group)
-        reach = max(
-            (np.abs(each.difference.values).max(initial=0) for each in alike if each.difference), default=0
-        )
+        reach = max((_reach(each.difference) for each in alike if each.difference), default=0)
         cards.append(
             _card(
                 f"{score} <small>{'more' if score in MORE_IS_BETTER else 'less'} is better</small>",
@@ -131,9 +129,15 @@ def _line(design: Design, each: Comparison, reach: float) -> list[str]:
     ]
 
 
+def _reach(difference: Estimate) -> float:
+    """From zero, of its seeds and its interval."""
+    interval = np.nan_to_num(abs(difference.mean) + difference.margin)
+    return float(np.abs(difference.values).max(initial=interval))
+
+
 def _dots(difference: Estimate, reach: float) -> str:
     def x(value: float) -> str:
-        return f"{150 + 145 * min(max(value / reach, -1), 1):.1f}"
+        return f"{150 + 145 * value / reach:.1f}"
 
     mean, margin = difference.mean, np.nan_to_num(difference.margin)
     dots = (
