@@ -365,11 +365,11 @@ def kernels():
     every = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
     return {f"{each.py_func.__qualname__}{types}" for each in every for types in each.signatures}
 
-for name in ("search", "obstacles", "formation"):
+for name in ("search", "harbour", "obstacles", "formation"):
     scenario = load_config(CONFIG / f"scenarios/{name}.yaml", Scenario, (), Typing())[0]
     for kind in (*real_components_in("flight"), *real_components_in("planning")):
         kind(params_for(kind, scenario, scenario.origin, {}))
-    before, run = kernels(), Lockstep(load_plan(name, 0, ["fleet.count=2", "duration_s=90"]))
+    before, run = kernels(), Lockstep(load_plan(name, 0, ["fleet.count=2", "duration_s=110"]))
     while run.simulation.running:
         run.step()
     print(json.dumps(sorted(kernels() - before)))
@@ -380,4 +380,4 @@ def test_no_kernel_is_left_to_compile_once_the_components_are_built():
     said = subprocess.run(
         [sys.executable, "-c", LOADED], stdout=subprocess.PIPE, text=True, check=True
     ).stdout
-    assert list(map(json.loads, said.splitlines())) == [[], [], []]
+    assert list(map(json.loads, said.splitlines())) == [[]] * 4
