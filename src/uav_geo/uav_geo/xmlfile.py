@@ -53,6 +53,9 @@ def feed(parser: expat.XMLParserType, content: bytes, name: str) -> None:
         raise InputError(
             f"{name}:{parser.CurrentLineNumber}: not whole XML ({error}). Export it again."
         ) from None
+    finally:  # the handlers refer to the parser, and that cycle would keep all that they built
+        parser.StartElementHandler = parser.EndElementHandler = None
+        parser.CharacterDataHandler = parser.EntityDeclHandler = None
 
 
 def titled(element: Element) -> tuple[str, dict[str, str]]:
