@@ -31,10 +31,14 @@ def take(records: Records, order: Ints) -> Records:
     return records[0].take(order, 1), records[1].take(order, 1)
 
 
+@kernel
 def hand_over(records: Records, rows: Ints) -> Records:
     """The records of tracks that take the states of these rows, and keep their own ids and ages."""
-    counts, values = take(records, rows)
-    counts[ID], values[FIRST_SEEN_S] = records[0][ID], records[1][FIRST_SEEN_S]
+    counts, values = records[0].copy(), records[1].copy()
+    for i, row in enumerate(rows):
+        counts[HITS, i], counts[DETECTION, i] = records[0][HITS, row], records[0][DETECTION, row]
+        for fact in (LAST_SEEN_S, LEAST_EXISTENCE):
+            values[fact, i] = records[1][fact, row]
     return counts, values
 
 

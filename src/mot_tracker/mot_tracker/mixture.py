@@ -9,6 +9,7 @@ a track recover from a false alarm.
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from mot_tracker import acceleration, component
 from mot_tracker import gaussian as gauss
@@ -112,9 +113,10 @@ def one_bank_each(weight: Floats, rows: Floats, k: int) -> Mixtures:
     return np.arange(0, len(weight) + 1, k), weight, rows
 
 
+@register_jitable  # Python runs it as it is
 def take(tracks: Mixtures, order: Ints) -> Mixtures:
     start, weight, rows = tracks
     sizes = (start[1:] - start[:-1])[order]
-    new_start = np.concatenate([[0], sizes.cumsum()])
+    new_start = np.append(0, sizes.cumsum())
     source = np.arange(new_start[-1]) + (start[order] - new_start[:-1]).repeat(sizes)
     return new_start, weight[source], rows[source]

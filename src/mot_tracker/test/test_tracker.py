@@ -225,3 +225,15 @@ def test_earlier_results_are_not_overwritten():
 def test_importing_the_tracker_loads_neither_scores_nor_files():
     check = "import sys, mot_tracker; sys.exit(bool({'scipy.optimize', 'pydantic'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.parametrize(("count", "order"), [(4, [0, 1, 2, 3]), (2, [1, 0])], ids=["group", "lone pair"])
+def test_members_of_a_group_abreast_keep_their_sides_but_a_pair_may_cross(count, order):
+    tracker = Tracker(Motion((Mode(0.01),), sojourn_s=10, birth_speed_sigma_mps=10))
+    for time_s in range(60):
+        inner_m = 2.95 - 0.1 * time_s  # they change sides half way
+        north_m = [-inner_m, inner_m] if count == 2 else [-6, -inner_m, inner_m, 6]
+        points = np.column_stack([np.full(count, 10.0 * time_s), north_m])
+        tracks = tracker.update(Scan(time_s, points, np.eye(2), 0.99, 1e-6, 1e-5)).reported()
+    assert tracks.id[tracks.mean[:, 1].argsort()].tolist() == order
+    assert (tracks.first_seen_s == 0).all()

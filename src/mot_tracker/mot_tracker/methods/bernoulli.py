@@ -24,7 +24,6 @@ from mot_tracker.update import Sigmas, update_tracks
 from uav_core.kernels import kernel
 
 _Settings = tuple[int, tuple[int, float], Sigmas, int, float]  # k, hypotheses, sigmas, first id and time
-_NO_ROWS = np.empty(0, np.int64)
 
 
 State = tuple[Mixtures, Records, Floats]  # the last are the means, as reported
@@ -41,19 +40,14 @@ class BernoulliFilter(GaussianFilter):
         return self.no_mixtures(), lifecycle.no_records(), np.empty((0, 4))
 
     def step(self, state: State, dt_s: float, look: Look) -> tuple[State, Tracks]:
-        mixtures, records, tracks, rows = self._update(state, dt_s, look)
-        # Classes and appearance say more about who is who than the order does.
-        if len(rows) and look.table.shape[1] <= detections.CLASSES:
-            mixtures, records = mixture.take(mixtures, rows), lifecycle.hand_over(records, rows)
-            tracks = self.report(mixtures, records)
+        mixtures, records, tracks = self._update(state, dt_s, look)
         if len(tracks.id) > self.max_tracks:
             rows = self.likeliest(tracks.existence)
             mixtures, records = mixture.take(mixtures, rows), lifecycle.take(records, rows)
             tracks = tracks.take(rows)
         return (mixtures, records, tracks.mean.copy()), tracks
 
-    def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Tracks, Ints]:
-        """Last come the rows of `keep_order`, if any."""
+    def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Tracks]:
         mixtures, records, _ = state
         counts, values = records
         evidence = self.weigh(mixtures, counts[lifecycle.ID], values[lifecycle.LEAST_EXISTENCE], dt_s, look)
@@ -61,7 +55,7 @@ class BernoulliFilter(GaussianFilter):
         settings = self.k, self.hypotheses, self.sigmas, look.first_id, look.time_s
         mixtures, records, _ = _renew(evidence[:4], marginals, records, look.table, settings)
         mixtures = mixture.merge_banks(mixtures, self.k) if self.merges else mixtures
-        return mixtures, records, self.report(mixtures, records), _NO_ROWS
+        return mixtures, records, self.report(mixtures, records)
 
 
 @register_jitable(inline="always")  # Python runs it as it is
@@ -100,7 +94,7 @@ def _whole_scan(
     before: Floats,
     table: Floats,
     settings: _Settings,
-) -> tuple[Mixtures, Records, tuple[Floats, ...], Ints]:
+) -> tuple[Mixtures, Records, tuple[Floats, ...]]:
     """The default method's steps in one call. With a few tracks, calling each costs more than its sums."""
     predicted = predict_mixtures(mixtures, moving) if moving[0] > 0.0 else mixtures
     undetected, unseen = mixture.weigh_misses(predicted, chance)
@@ -110,7 +104,12 @@ def _whole_scan(
         (predicted, undetected, unseen, pairs), marginals, records, table, settings
     )
     summary = mixture.summarise(mixtures, settings[0])
-    return mixtures, kept, summary, keep_order(summary[0], summary[1], summary[2], origin, before)
+    if table.shape[1] <= detections.CLASSES:  # classes say more about who is who than the order does
+        rows = keep_order(summary[0], summary[1], summary[2], origin, before)
+        if len(rows):
+            mixtures, kept = mixture.take(mixtures, rows), lifecycle.hand_over(kept, rows)
+            summary = mixture.summarise(mixtures, settings[0])
+    return mixtures, kept, summary
 
 
 class Pmb(BernoulliFilter):
@@ -122,7 +121,7 @@ class Pmb(BernoulliFilter):
 
     hypotheses, merges = (6, 0.02), False
 
-    def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Tracks, Ints]:
+    def _update(self, state: State, dt_s: float, look: Look) -> tuple[Mixtures, Records, Tracks]:
         if look.affinity:
             return super()._update(state, dt_s, look)
         mixtures, records, before = state
@@ -131,10 +130,10 @@ class Pmb(BernoulliFilter):
         else:
             chance = np.array([look.detection_probability], np.float64)
         settings = self.k, self.hypotheses, self.sigmas, look.first_id, look.time_s
-        mixtures, records, summary, rows = _whole_scan(
+        mixtures, records, summary = _whole_scan(
             mixtures, self.moving(mixtures, dt_s), chance, records, before, look.table, settings
         )
-        return mixtures, records, Tracks.of(records, *summary), rows
+        return mixtures, records, Tracks.of(records, *summary)
 
     def associate(self, evidence: Evidence, m: int) -> Marginals:
         return associate(evidence.pairs, evidence.ratio, evidence.unseen, m)
