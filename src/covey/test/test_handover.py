@@ -15,8 +15,10 @@ from covey.results.debrief import write_debrief
 from covey.results.features import find_features
 from covey.results.handover import write_handover
 from covey.results.outcome import read_outcome
+from covey.results.verdicts import Verdicts
 from covey.runners.lockstep import Lockstep
 from covey.scenario.loading import as_overrides, load_plan
+from uav_core import topics
 from uav_core.messages import Alert, Flows
 from uav_geo.geodesy import LocalFrame
 
@@ -93,6 +95,15 @@ def test_the_console_and_the_debrief_give_places_in_degrees(run):
     [report] = views.reports(picture, picture.briefing)
     for text in (alerts, report["reading"], (run / "export/debrief.html").read_text()):
         assert "52.00000, 5.00000" in text and not re.search(r"\[-?\d+, ", text)
+
+
+def test_the_console_shows_a_surveys_traffic_and_not_its_finds(run):
+    picture = Playback(run / "flight.mcap").picture
+    shown = views.traffic(picture, picture.briefing)["sections"]
+    assert [each["flow_per_h"] for each in shown] == [
+        int(r["flow_per_h"]) for r in table(run / "traffic.csv")
+    ]
+    assert len(picture.latest(topics.FINDS).id) and not views.finds(picture, picture.briefing, [], Verdicts())
 
 
 def test_a_real_flights_debrief_does_not_call_it_simulated(run, tmp_path):

@@ -172,9 +172,11 @@ class Annunciator:
             if each.key in before
             or now_ns - self._since_ns[each.key] >= to_ns(min(each.patience_s, most_patience_s))
         }
-        return [Alert(now_ns, each.text) for key, each in self._told.items() if key not in before]
+        news = (each.text for key, each in self._told.items() if key not in before)
+        return [Alert(now_ns, text) for text in dict.fromkeys(news)]  # a road's two ways read the same
 
     def alarms(self) -> Alarms:
-        rows = sorted((-each.urgency, self._since_ns[key], each.text) for key, each in self._told.items())
+        by_text = {each.text: (-each.urgency, self._since_ns[key]) for key, each in self._told.items()}
+        rows = sorted((*rank, text) for text, rank in by_text.items())
         columns = np.array([(-urgency, since_ns) for urgency, since_ns, _ in rows], int).reshape(-1, 2).T
         return Alarms(columns[0], columns[1], "\n".join(text for _, _, text in rows))

@@ -1,7 +1,7 @@
 import pytest
 
-from mission_control.alerts import Annunciator, aircraft_troubles, stranded_troubles
-from uav_core.messages import Alarm, FlightMode, Response
+from mission_control.alerts import Annunciator, Trouble, aircraft_troubles, stranded_troubles
+from uav_core.messages import Alarm, FlightMode, Response, Urgency
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,12 @@ def test_a_lost_link_is_no_news_while_the_fleet_is_getting_its_first_fixes(
         return annunciator.update(list(aircraft_troubles(fleet, time_s * 10**9)), 99, time_s * 10**9)
 
     assert next(filter(is_told, range(20)), None) == first_told_s
+
+
+def test_troubles_that_read_the_same_are_told_once():
+    annunciator = Annunciator()
+    alerts = annunciator.update([Trouble(way, "The road is open.", Urgency.CAUTION) for way in (0, 1)], 99, 0)
+    assert [each.text for each in alerts] == [annunciator.alarms().texts] == ["The road is open."]
 
 
 def test_the_operator_is_told_where_an_aircraft_is_down_away_from_home(make_neighbours, make_mission):

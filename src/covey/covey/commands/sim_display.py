@@ -57,7 +57,7 @@ def show_summary(plan: Plan, summary: Summary, out: Path) -> None:
     closest = "" if closest_m is None else f"closest approach {closest_m:.1f} m (limit {limit_m:g}), "
     work = f"{summary.tasks_done} of {summary.tasks_total} tasks done; {summary.landed} aircraft landed."
     safety = f"{closest}{summary.fence_breaches} fence breaches."
-    if _is_survey(plan):
+    if is_survey_alone(plan.mission):
         _show_table(out / "traffic.csv")
         _show_table(out / "counts.csv")
         print(f"{work}\n{safety.capitalize()}")
@@ -77,12 +77,8 @@ def show_summary(plan: Plan, summary: Summary, out: Path) -> None:
     print(f"Report: {(out / 'report.html').resolve()}", flush=True)
 
 
-def _is_survey(plan: Plan) -> bool:
-    return is_survey_alone(plan.mission, plan.scenario.mission.survey_roads)
-
-
 def _results_so_far(plan: Plan, history: History) -> str:
-    if not _is_survey(plan):
+    if not is_survey_alone(plan.mission):
         return f"finds {len(history.finds.id) if history.finds else 0}"
     observed = np.isfinite(history.flows.flow_per_s[:, 0]) if history.flows else np.empty(0, bool)
     return f"sections observed {observed.sum()}/{len(observed)}"

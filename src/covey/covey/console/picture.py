@@ -26,7 +26,7 @@ SHOWN = frozenset([
     topics.MISSION, topics.FLEET, topics.PICTURE, topics.PICTURE_MAP, topics.FINDS, topics.MISSION_STATUS,
     topics.COMMAND_STATUS, topics.ALARMS, topics.ALERT, topics.RULINGS, topics.CONTROLS, topics.REPORT,
     topics.CREDENCES, topics.PEER_HEALTH, topics.PEER_BULLETIN, topics.PEER_READINESS, topics.PEER_GAZE,
-    topics.PEER_THUMBNAIL,
+    topics.PEER_THUMBNAIL, topics.FLOWS,
 ])  # fmt: skip
 # Messages of these types stand side by side, under these keys. Any other replaces the one before.
 KEYS: dict[type, Callable[[Any], Hashable]] = {

@@ -27,6 +27,7 @@ VIEWS: dict[Callable[..., Any], list[Topic[Any]]] = {
     views.footprints: [topics.PEER_GAZE],
     views.tracks: [topics.PICTURE],
     views.search: [topics.PICTURE_MAP],
+    views.traffic: [topics.FLOWS, topics.MISSION],
     views.relief: [],
     views.thumbnails: [topics.PEER_THUMBNAIL],
     views.alarms: [topics.ALARMS],

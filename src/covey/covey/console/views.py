@@ -13,6 +13,7 @@ from covey.console.geometry import airspace, degrees
 from covey.console.picture import Briefing, Picture
 from covey.results.features import VERDICTS
 from covey.results.search import searched
+from covey.results.survey import TRAFFIC_COLUMNS, is_survey, is_survey_alone, traffic_rows
 from covey.results.thumbnails import best_thumbnails, data_url
 from covey.results.verdicts import Verdicts
 from mission_control.orders import orders_of
@@ -147,6 +148,16 @@ def search(picture: Picture, briefing: Briefing) -> Any:
     }
 
 
+def traffic(picture: Picture, briefing: Briefing) -> Any:
+    if not ((flown := picture.latest(topics.MISSION)) and is_survey(flown)):
+        return None
+    rows = traffic_rows(flown, picture.latest(topics.FLOWS))
+    return {
+        "sections": [dict(zip(TRAFFIC_COLUMNS, row, strict=True)) for row in rows],
+        "is_alone": is_survey_alone(flown),
+    }
+
+
 def relief(picture: Picture, briefing: Briefing) -> Any:
     has_hills = briefing.terrain and np.ptp(briefing.terrain.values) > 0
     return (
@@ -162,7 +173,8 @@ def decisions(picture: Picture, stored: Sequence[Decision]) -> dict[int, Decisio
 
 
 def finds(picture: Picture, briefing: Briefing, stored: list[Decision], verdicts: Verdicts) -> Any:
-    if (found := picture.latest(topics.FINDS)) is None:
+    found, flown = picture.latest(topics.FINDS), picture.latest(topics.MISSION)
+    if found is None or (flown and is_survey_alone(flown)):
         return []
     found = ruled(found, made := decisions(picture, stored))
     ids, places = found.id.tolist(), degrees(found.position_m, briefing.frame).tolist()

@@ -13,8 +13,7 @@ from covey.results.debrief_traffic import traffic_part
 from covey.results.features import Features
 from covey.results.outcome import Outcome
 from covey.results.pages import PAGE
-from covey.results.survey import is_survey_alone
-from uav_core.places import PlaceKind
+from covey.results.survey import is_survey, is_survey_alone
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
 from uav_geo.positions import with_degrees
@@ -51,10 +50,9 @@ def write_debrief(outcome: Outcome, frame: LocalFrame, finds: Features, path: Pa
 
 
 def _parts(outcome: Outcome, frame: LocalFrame, finds: Features) -> list[Part]:
-    survey_roads = outcome.scenario["mission"]["survey_roads"]
-    if is_survey_alone(outcome.mission, survey_roads):
+    if is_survey_alone(outcome.mission):
         return [traffic_part(outcome, MOST_SECTIONS)]
-    if not (survey_roads and PlaceKind.ROAD in outcome.mission.place_kind):
+    if not is_survey(outcome.mission):
         return [search_part(outcome, frame, finds, MOST_FINDS)]
     return [search_part(outcome, frame, finds, SHARED_ROWS), traffic_part(outcome, SHARED_ROWS)]
 

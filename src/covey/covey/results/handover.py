@@ -42,7 +42,7 @@ def write_handover(outcome: Outcome, out: Path) -> list[str]:
         for part in shapely.get_parts(outcome.searched.shapes[0] - outcome.searched.unsearched)
         if part.area > 1
     ]
-    if is_survey_alone(outcome.mission, outcome.scenario["mission"]["survey_roads"]):
+    if is_survey_alone(outcome.mission):
         finds, ground, seen = [], [], []
     flights: Features = [
         (

@@ -89,7 +89,7 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
         "activity": activity_counts(history, stride),
         "traffic": traffic_rows(mission, history.flows),
         "counts": count_rows(mission, history.flows),
-        "isSurvey": is_survey_alone(mission, plan.scenario.mission.survey_roads),
+        "isSurvey": is_survey_alone(mission),
         "events": [[*key, count] for key, count in events.items()],
         "frames": frames,
         "tasks": {str(task.id): task.order.kind.name.lower() for task in scores.tasks},

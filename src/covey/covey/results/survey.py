@@ -10,6 +10,7 @@ from typing import Any
 import shapely
 
 from covey.commands.outputs import as_text
+from mission_control.orders import Kind, orders_of
 from sensor_mgmt.environment.roads import RoadMap
 from uav_core.messages import Flows, Happening, Mission, ZoneEvents
 from uav_core.places import PlaceKind, places_of
@@ -20,9 +21,14 @@ COMPASS = ("east", "north-east", "north", "north-west", "west", "south-west", "s
 EVENT_COLUMNS = ("time", "place", "track", "event")
 
 
-def is_survey_alone(mission: Mission, survey_roads: bool) -> bool:
+def is_survey(mission: Mission) -> bool:
+    roads = {each.name for each in places_of(mission) if each.kind == PlaceKind.ROAD}
+    return any(order.kind == Kind.LINE and order.name in roads for order in orders_of(mission))
+
+
+def is_survey_alone(mission: Mission) -> bool:
     """Its finds then mean nothing: they are passing cars, found anew on each pass."""
-    return survey_roads and PlaceKind.ROAD in mission.place_kind and mission.area_order < 0
+    return mission.area_order < 0 and is_survey(mission)
 
 
 def write_survey(mission: Mission, flows: Flows | None, events: Sequence[ZoneEvents], out: Path) -> None:

@@ -138,15 +138,22 @@ export function debriefPanel() {
       button("End the mission", giveUp, { className: "big", disabled: !state.session.may_command })];
   }
   if (!["launched", "ended", "replay"].includes(phase)) return h("p.box", {}, "Nothing has been flown yet.");
-  return [
+  const searched = () => [
     h("div.figures", {}, figure(state.search ? `${state.search.unsearched_ha} ha` : "–", "not searched"),
       figure(finds.filter((each) => each.verdict === "confirmed").length, "confirmed"), figure(unjudged().length, "to judge")),
     table(["Ground", "Chance of detection"], (state.search?.segments ?? []).map(({ name, pod }, row) =>
       [h("td.grow", {}, row ? name : "The whole area"), pod === null ? "–" : `${(100 * pod).toFixed(1)}%`]), { style: "margin: 10px 0" }),
     h("p", {}, "The export has finds, flights, and searched and unsearched ground as GeoJSON, KML, GPX and CSV; what remains as a GeoTIFF; flight plans; and the debrief."),
+  ];
+  const surveyed = () => table(["Road", "From–to, m", "Seen, s", "km/h", "Per hour"], state.traffic.sections.map((each) => [
+    h("td.grow", {}, each.road), `${each.from_m}–${each.to_m}`, each.observed_s,
+    each.speed_mps === null ? "" : Math.round(3.6 * each.speed_mps), `${each.flow_per_h ?? ""}`]), { style: "margin: 10px 0" });
+  return [
+    !state.traffic?.is_alone && searched(),
     button("Export everything", () => download("export.zip"), { className: "big primary" }),
     button("One-page debrief", () => download("debrief.html"), { className: "big" }),
     phase === "launched" && [h("h2", {}, "When all are down"),
       button("End the mission", () => confirm("End the mission? The fleet cannot be launched on it again.") && tell("end"), { className: "big", disabled: !mayOrder() })],
+    state.traffic && h("div.scroll", {}, surveyed()),
   ];
 }
