@@ -168,13 +168,15 @@ class FindKeeper(Component[FindKeeperParams]):
         ours = self._merged([renewed(before, latest)._replace(fit=before.fit)])[0] if before else latest
         others = self._ours(but=encounter) + self._theirs()
         rivals = [each for each in others if too_far_apart(ours, each, objects)] + self._merged(
-            other.sighting for other in self._beside(track) if other.sighting
+            other.sighting for _, other in self._beside(track) if other.sighting
         )
         if before and not any(rival.find == ours.find and rival.fit >= ours.fit for rival in rivals):
             return ours
         taken = {rival.find for rival in rivals}
         fits = [
-            (log_density(each, ours, objects), f) for f, each in by_find(others).items() if f not in taken
+            (log_density(each, ours, objects, ours.moving), f)
+            for f, each in by_find(others).items()
+            if f not in taken
         ]
         fit, find = max(fits, default=(-math.inf, 0))
         if fit > math.log(encounter.unfound_density):
@@ -185,10 +187,10 @@ class FindKeeper(Component[FindKeeperParams]):
         self.debug(f"track {track_label(track)} is new find {track_label(ours.find)}")
         return ours
 
-    def _beside(self, track: int) -> list[Encounter]:
-        """Those that are surely of other objects."""
+    def _beside(self, track: int) -> list[tuple[int, Encounter]]:
+        """Those that are surely of other objects, with their tracks."""
         frames = self._encounters[track].seen_with
-        return [each for t, each in self._encounters.items() if t != track and frames[t] >= TOGETHER_FRAMES]
+        return [(t, e) for t, e in self._encounters.items() if t != track and frames[t] >= TOGETHER_FRAMES]
 
     def _in_reach(self, first: Sighting) -> dict[int, Sighting]:
         """Our young encounters are left out, since they may have been taken for the wrong finds."""
@@ -199,31 +201,38 @@ class FindKeeper(Component[FindKeeperParams]):
         }
 
     def _reconsider(self, track: int, encounter: Encounter) -> None:
-        """Take a likelier find, if it is free or a young encounter beside it would do well to exchange."""
-        if not (
-            _is_young(encounter) and (ours := encounter.sighting) and encounter.earlier.keys() - {ours.find}
-        ):
+        """Take a likelier find, if it is free or a young encounter beside it would do well to give way."""
+        ours, objects, ids = encounter.sighting, self.params.objects, self._merged_ids
+        if not (ours and _is_young(encounter) and encounter.earlier.keys() - {ours.find}):
             return
-        objects, ids = self.params.objects, self._merged_ids
-        holders = {ids.get(e.sighting.find, e.sighting.find): e for e in self._beside(track) if e.sighting}
+        is_founder = ours.fit == FOUNDER_FIT
+        if is_founder and encounter.first and ours.seen_ns > encounter.first.seen_ns:
+            return  # its find has been shared
+        holders = {ids.get(e.sighting.find, e.sighting.find): t for t, e in self._beside(track) if e.sighting}
         others = self._ours(but=encounter) + self._theirs()
         elsewhere = {each.find for each in others if too_far_apart(ours, each, objects)}
         gains = []
         for find in encounter.earlier.keys() - {ours.find} - {each for each in ids if ids[each] != each}:
-            gain, other = self._fit(encounter, find) - self._fit(encounter, ours.find), holders.get(find)
-            if other and _is_young(other) and find in other.earlier:
-                gains.append((gain + self._fit(other, ours.find) - self._fit(other, find), find))
-            elif not other and find not in elsewhere and ours.fit != FOUNDER_FIT:
+            gain = self._fit(encounter, find) - self._fit(encounter, ours.find)
+            if find not in holders and find not in elsewhere:
                 gains.append((gain, find))
+            elif (
+                find in holders
+                and _is_young(other := self._encounters[holders[find]])
+                and find in other.earlier
+            ):
+                gains.append((gain + self._fit(other, ours.find) - self._fit(other, find), find))
         gain, find = max(gains, default=(0.0, NO_FIND))
         if gain > LEAST_GAIN:
             encounter.sighting = ours._replace(find=find, fit=self._fit(encounter, find))
-            if (other := holders.get(find)) and other.sighting:
-                is_new = ours.fit == FOUNDER_FIT and ours.find in self._founded
-                fit = FOUNDER_FIT if is_new else self._fit(other, ours.find)
-                other.sighting = other.sighting._replace(find=ours.find, fit=fit)
-                if is_new:
-                    self._founded[ours.find] = other.sighting, other.unfound_density
+            if is_founder:
+                del self._founded[ours.find]
+            if find in holders and (ousted := (other := self._encounters[holders[find]]).sighting):
+                if is_founder:
+                    other.sighting = None
+                    other.sighting = self._place(holders[find], other, ousted)
+                else:
+                    other.sighting = ousted._replace(find=ours.find, fit=self._fit(other, ours.find))
 
     def _fit(self, encounter: Encounter, find: int) -> float:
         """By where it was first seen, and by how it has moved since."""

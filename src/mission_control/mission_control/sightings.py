@@ -72,7 +72,7 @@ def log_density(find: Sighting, new: Sighting, objects: ObjectKind, moving: floa
     variance_m2 = error_m2 + objects.speed_mps**2 * abs(gap_s) * min(abs(gap_s) / 2, course_s)
     if_moved = (1 + math.dist(ahead_m, new.position_m) ** 2 / variance_m2 / 4) ** -3 / variance_m2
     moving, goes_on = (
-        min(max(moving, MIN_MOVING), 1 - MIN_MOVING),
+        min(moving, 1 - MIN_MOVING),
         (1 + math.exp(-abs(gap_s) / objects.spell_s)) / 2,
     )
     if_stayed *= 2 * (1 - moving)

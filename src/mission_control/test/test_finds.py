@@ -73,6 +73,13 @@ def test_a_walker_who_is_met_again_beside_someone_still_does_not_take_their_find
     assert_allclose(one.last[topics.FINDS].position_m, [(-2, 0), (4, 0)])
 
 
+@pytest.mark.parametrize(("walkers", "finds"), [([2], 1), ([], 2)])
+def test_someone_still_is_not_taken_for_a_walker_who_could_have_got_there(fleet, walkers, finds):
+    fleet[1].sees(0, {1: (0, 0)}, walkers=[1])
+    fleet[1].sees(60, {2: (30, 0)}, walkers=walkers)
+    assert len(fleet[1].finds) == finds
+
+
 def test_another_aircrafts_find_is_not_made_again(fleet):
     ground, one, two = fleet
     one.sees(0, {1: (0, 0)})
