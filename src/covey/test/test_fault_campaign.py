@@ -86,7 +86,7 @@ def test_the_judge_sees_a_crash():
     assert "ZeroDivisionError" in trial.fly().failures["crash"]
 
 
-@pytest.mark.parametrize("name", list(FROZEN)[1:])
+@pytest.mark.parametrize("name", [name for name in FROZEN if name not in ("base", "about turn")])
 def test_a_mission_that_once_failed(name):
     assert Trial(*frozen(name)).fly().failures == {}
 
@@ -99,3 +99,9 @@ def test_a_mission_and_its_finds_outlive_a_restart_of_every_machine_and_not_the_
     assert outcome.confirmed and not outcome.failures
     monkeypatch.setattr(Link, "keepsake", lambda link: b"")
     assert set(untroubled(events=events).fly().failures) == {"lost task", "lost find"}
+
+
+def test_a_fixed_wing_that_turns_about_the_other_way_is_not_blamed():
+    trial = Trial(*frozen("about turn"))
+    fly_until(trial, lambda: trial.run.simulation.now_ns > 20e9)
+    assert not trial.history.alerts

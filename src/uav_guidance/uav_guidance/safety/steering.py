@@ -13,7 +13,7 @@ from uav_core.columns import Array
 from uav_core.equipment import GRAVITY_MPS2, Airframe
 from uav_core.messages import Pose
 from uav_guidance.controllers import Motion, limited
-from uav_guidance.laws import loiter_towards, orbit_turn_rate
+from uav_guidance.laws import COURSE_GAIN_PER_S, loiter_towards, orbit_turn_rate
 from uav_guidance.safety.rollout import HAZARD, STEP_S, Model, State, intrusions
 
 INTRUSION_COST = 10.0  # against a deviation of the whole speed, or of a quarter turn
@@ -24,6 +24,7 @@ SPEED_SHARES = (1.0, 0.6, 0.3)
 LOITERS = [(ahead, side) for ahead in (2.5, 1.5, 1.0) for side in (1, -1)]
 HABIT_MEMORY_S = 4.0
 DISOBEDIENT = 0.6  # of the cruise speed, or radians of course, that the commands do not explain
+ABOUT_TURN_RADPS = COURSE_GAIN_PER_S * (math.pi - 0.6)  # asked for more, an autopilot may turn either way
 
 
 class Wish(NamedTuple):
@@ -130,14 +131,18 @@ class Steering:
         level = options * (1, 1, 0, 1)
         return np.vstack([options, level]), np.append(deviations, deviations + 0.05)
 
-    def _wanted_turn_mps2(self) -> float:
+    def _wanted_turn_radps(self) -> float:
         assert self._last
         _, motion, (east_m, north_m, _, radius_m) = self._last
         speed_mps, course_rad = cmath.polar(motion.velocity_mps)
         if speed_mps <= 1:
             return 0.0
-        rate = orbit_turn_rate(motion.position_m - complex(east_m, north_m), course_rad, speed_mps, radius_m)
-        return limited(rate * speed_mps, self._model.acceleration_mps2).real
+        return orbit_turn_rate(motion.position_m - complex(east_m, north_m), course_rad, speed_mps, radius_m)
+
+    def _wanted_turn_mps2(self) -> float:
+        assert self._last
+        turn_mps2 = self._wanted_turn_radps() * abs(self._last[1].velocity_mps)
+        return limited(turn_mps2, self._model.acceleration_mps2).real
 
     def _follow(self, pose: Pose, motion: Motion) -> None:
         """Run the model on the last command, to know a fixed-wing's bank and to notice disobedience."""
@@ -152,7 +157,8 @@ class Steering:
             turned = cmath.phase(
                 (motion.velocity_mps - motion.wind_mps) / (before.velocity_mps - before.wind_mps or 1)
             )
-            self._unexplained += self._turning_mps2 / model.speed_mps * step_s - turned
+            if abs(self._wanted_turn_radps()) < ABOUT_TURN_RADPS:
+                self._unexplained += self._turning_mps2 / model.speed_mps * step_s - turned
         elif not model.fixed_wing:
             change = limited(
                 (complex(east, north) - before.velocity_mps) * response, model.acceleration_mps2 * step_s
