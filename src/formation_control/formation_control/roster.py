@@ -56,7 +56,7 @@ class Roster:
 
     def leave(self) -> None:
         self.lineup: Lineup | None = None
-        self._outgrown: set[int] = set()
+        self._outgrown: dict[int, float] = {}  # by lineup, when
         self._in_step_s = np.full(MAX_AIRCRAFT_ID + 1, -math.inf)  # when each last flew our lineup
 
     def hear(self, lineup: Lineup) -> None:
@@ -74,7 +74,9 @@ class Roster:
     def take(self, lineup: Lineup, now_s: float) -> None:
         before, self.lineup = self.lineup, lineup
         if before and replaces(lineup, before):
-            self._outgrown.add(before.id)
+            self._outgrown[before.id] = now_s
+        if self._outgrown.pop(lineup.id, None) is not None:  # the others never took what followed it
+            self._known = {name: each for name, each in self._known.items() if not replaces(each, lineup)}
         self._in_step_s[np.setdiff1d(lineup.aircraft, before.aircraft if before else ()).astype(int)] = now_s
 
     def successor(self, key: int) -> Lineup | None:
@@ -96,8 +98,9 @@ class Roster:
         """The lineup that more are flying than fly ours, if there is one."""
         votes = Counter(view.flying[view.copy_age_s < COPY_LIFE_S].tolist())
         ours = self.lineup.id if self.lineup else 0
-        # Those that have yet to hear of ours are still on its side.
-        votes[ours] += bool(ours) + sum(votes.pop(each, 0) for each in self._outgrown - {ours})
+        # Those that have yet to hear of ours are still on its side. Any that missed a step never will.
+        lately = [each for each, at_s in self._outgrown.items() if now_ns * 1e-9 - at_s < LONE_SILENCE_S]
+        votes[ours] += bool(ours) + sum(votes.pop(each, 0) for each in lately)
         rivals = [
             (count, each)
             for each, count in votes.items()
