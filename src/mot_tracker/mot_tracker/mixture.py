@@ -9,7 +9,6 @@ a track recover from a false alarm.
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
 from mot_tracker import acceleration, component
 from mot_tracker import gaussian as gauss
@@ -113,10 +112,15 @@ def one_bank_each(weight: Floats, rows: Floats, k: int) -> Mixtures:
     return np.arange(0, len(weight) + 1, k), weight, rows
 
 
-@register_jitable  # Python runs it as it is
+@kernel
 def take(tracks: Mixtures, order: Ints) -> Mixtures:
-    start, weight, rows = tracks
-    sizes = (start[1:] - start[:-1])[order]
-    new_start = np.append(0, sizes.cumsum())
-    source = np.arange(new_start[-1]) + (start[order] - new_start[:-1]).repeat(sizes)
-    return new_start, weight[source], rows[source]
+    (start, weight, rows), new_start = tracks, np.zeros(len(order) + 1, np.int64)
+    for place, i in enumerate(order):
+        new_start[place + 1] = new_start[place] + start[i + 1] - start[i]
+    new_weight, new_rows = np.empty(new_start[-1]), np.empty((new_start[-1], rows.shape[1]))
+    for place, i in enumerate(order):
+        for c in range(start[i], start[i + 1]):
+            at = new_start[place] + c - start[i]
+            new_weight[at] = weight[c]
+            component.copy(rows, c, new_rows, at)
+    return new_start, new_weight, new_rows
