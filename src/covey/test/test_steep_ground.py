@@ -10,12 +10,19 @@ import shapely
 from typer.testing import CliRunner
 
 from covey.cli import app
+from covey.console import views
 from covey.console.checks import sight_check
 from covey.console.draft import Choices, Draft
+from covey.console.picture import Briefing, Picture
+from covey.results.history import History
 from covey.results.search import searched
 from covey.scenario.loading import load_plan
+from covey.scenario.relief import Viewing
 from mot_tracker.prior import prior_of
+from uav_core import topics
 from uav_core.errors import InputError
+from uav_core.identity import GROUND_ID
+from uav_core.messages import Unfound
 
 SIGHT_M = 1.5 * (320 / np.tan(np.radians(16))) / 6  # at which the thermal camera gives a person 4 pixels
 
@@ -105,3 +112,24 @@ def test_the_debrief_names_the_band_and_the_low_ground(slope, tmp_path):
         assert CliRunner().invoke(app, command).exit_code == 0
     page = (tmp_path / "run/export/debrief.html").read_text()
     assert "Only ground from 1900 to 2300 m" in page and "too far below the aircraft" in page
+
+
+def test_low_ground_is_never_shown_as_searched(slope):
+    plan = load_plan(slope)
+    grid, prior = prior_of(plan.mission)
+    nothing, everything = np.zeros(prior.size, np.float32), np.full(prior.size, 255, np.uint8)
+    layout = 0, grid.corner_m, grid.cell_m, grid.shape[1]
+    unfound = Unfound(*layout, nothing, everything, np.tile(everything, 4), everything, 1.0)
+    low_share = plan.low_ground.shape.area / plan.world.area.area
+    assert 0.3 < low_share < 0.9
+
+    history = History(plan)
+    history.note(GROUND_ID, topics.PICTURE_MAP, unfound, 0)
+    assert history.last_map.detected_share == pytest.approx(1 - low_share, abs=0.02)
+    assert history.last_map.values.sum() == pytest.approx(prior.sum() * low_share, rel=0.03)
+
+    world, viewing = plan.world, Viewing.of(plan.scenario.model_dump())
+    picture = Picture(Briefing("slope", world.origin, world.airframe, viewing, world.terrain, None))
+    picture.take([(topics.PICTURE_MAP.name, unfound), (topics.MISSION.name, plan.mission)], 0)
+    shown = views.search(picture, picture.briefing)
+    assert shown["unsearched_ha"] == pytest.approx(plan.low_ground.shape.area / 1e4, rel=0.03)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from covey.scenario.relief import Viewing
 from uav_core import topics
 from uav_core.component import Topic
-from uav_core.equipment import Airframe, Camera, ObjectKind, Origin
+from uav_core.equipment import Airframe, Origin
 from uav_core.messages import (
     Alert,
     Bulletin,
@@ -53,8 +54,7 @@ class Briefing:
     name: str
     origin: Origin
     airframe: Airframe
-    camera: Camera
-    objects: ObjectKind
+    viewing: Viewing
     terrain: Raster | None
     mission: Mission | None  # as planned
 

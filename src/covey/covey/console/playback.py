@@ -10,10 +10,11 @@ from typing import Any
 
 from covey.console.picture import KEYS, SHOWN, Briefing, Picture, key_of
 from covey.results.log_reading import Entry, LogReader
+from covey.scenario.relief import Viewing
 from covey.wiring import machine_of, namespace_of
 from uav_core import topics
 from uav_core.component import Topic, to_ns
-from uav_core.equipment import Airframe, Camera, ObjectKind, Origin
+from uav_core.equipment import Airframe, Origin
 from uav_core.identity import GROUND_ID
 from uav_core.messages import Gaze, Raster
 
@@ -43,8 +44,7 @@ class Playback:
             json.loads(log.metadata["scenario"]),
             Origin.model_validate_json(log.metadata["origin"]),
         )
-        fleet, objects = scenario["fleet"], ObjectKind(**scenario["objects"]["kind"])
-        equipment = Airframe(**fleet["airframe"]), Camera(**fleet["camera"]), objects
+        equipment = Airframe(**scenario["fleet"]["airframe"]), Viewing.of(scenario)
         self.picture = Picture(Briefing(log.metadata["name"], origin, *equipment, terrain, None))
         self.start_ns, self.is_real = min(self.start_ns, self.end_ns), log.metadata.get("runner") == "field"
         self.is_whole = log.is_whole

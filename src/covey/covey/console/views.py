@@ -16,6 +16,7 @@ from covey.results.search import searched
 from covey.results.survey import TRAFFIC_COLUMNS, is_survey, is_survey_alone, traffic_rows
 from covey.results.thumbnails import best_thumbnails, data_url
 from covey.results.verdicts import Verdicts
+from covey.scenario.relief import low_ground, vouched
 from mission_control.orders import orders_of
 from mission_control.process_desk import MODELS
 from mission_control.rulings import Decision, decisions_in, newest, ruled
@@ -103,7 +104,10 @@ def commands(picture: Picture, briefing: Briefing) -> Any:
 
 
 def footprints(picture: Picture, briefing: Briefing) -> Any:
-    optics, gazes = Optics(briefing.camera, briefing.objects.size_m), picture.each(topics.PEER_GAZE)
+    optics, gazes = (
+        Optics(briefing.viewing.camera, briefing.viewing.kind.size_m),
+        picture.each(topics.PEER_GAZE),
+    )
     corners_m, grid, heights_m = np.zeros((len(gazes), 4, 2)), None, None
     if briefing.terrain:
         grid, heights_m = read_raster(briefing.terrain)
@@ -137,6 +141,9 @@ def search(picture: Picture, briefing: Briefing) -> Any:
     unfound, flown = picture.latest(topics.PICTURE_MAP), picture.latest(topics.MISSION)
     if unfound is None or flown is None:
         return None
+    if briefing.terrain:
+        low = low_ground(briefing.viewing, flown, briefing.terrain, briefing.origin.height_m)
+        unfound = vouched(unfound, flown, low)
     grid, values = read_raster(unfound)
     seen = unfound.seen.reshape(grid.shape) / 255 * (values > 0)
     claims = searched(flown, unfound)

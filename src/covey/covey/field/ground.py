@@ -1,5 +1,6 @@
 """A real ground station: `python -m covey.field.ground RUN`. The console starts it, and it ends with that."""
 
+import json
 import sys
 import threading
 import time
@@ -27,6 +28,7 @@ from covey.results.stored import load, save
 from covey.runners.gateway import SERVICES, Feed
 from covey.runners.parameters import params_for
 from covey.runners.supervisor import missing_ros
+from covey.scenario.relief import Viewing
 from covey.wiring import GROUND_PROCESSES, components_in, namespace_of
 from uav_core import topics
 from uav_core.clock import Clock
@@ -48,7 +50,7 @@ class Ground:
         self._early: deque[bytes] | None = deque(maxlen=100)
         self._carrier = fleet.carrier(GROUND_ID, self._hear_packet)
         self._terrain, planned = restored(Raster, orders.terrain), restored(Mission, orders.mission)
-        equipment = fleet.scenario.fleet.airframe, fleet.scenario.fleet.camera, fleet.scenario.objects.kind
+        equipment = fleet.scenario.fleet.airframe, Viewing.of(json.loads(orders.scenario))
         self._briefing = Briefing(orders.name, orders.origin, *equipment, self._terrain, planned)
         self._site, self._is_site_sent = sites.site_of(orders.origin, self._terrain), False
         self._inspection = Inspection(

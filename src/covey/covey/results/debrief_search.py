@@ -11,8 +11,6 @@ from covey.results.features import Features
 from covey.results.outcome import Outcome
 from covey.results.search import SEARCHED
 from covey.results.thumbnails import data_url
-from covey.scenario.relief import Viewing, low_ground
-from uav_core.equipment import Camera, ObjectKind
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
 
@@ -55,12 +53,9 @@ def search_part(outcome: Outcome, frame: LocalFrame, finds: Features, most_rows:
 
 def _heights(outcome: Outcome) -> Iterator[str]:
     """Which ground the figures do not speak for."""
-    scenario, terrain = outcome.scenario, outcome.terrain
-    if band_m := scenario["mission"]["ground_m"]:
+    if band_m := outcome.scenario["mission"]["ground_m"]:
         yield f" Only ground from {min(band_m):g} to {max(band_m):g} m was to be searched."
-    camera, kind = Camera(**scenario["fleet"]["camera"]), ObjectKind(**scenario["objects"]["kind"])
-    viewing = Viewing(camera, kind, scenario["pointing"]["policy"], band_m)
-    if low := terrain and low_ground(viewing, outcome.mission, terrain, outcome.origin.height_m):
+    if low := outcome.low_ground:
         yield f" <b>{escape(low.what)}</b>"
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from covey.scenario.loading import Plan
+from covey.scenario.relief import vouched
 from uav_core import topics
 from uav_core.columns import Array
 from uav_core.component import Topic, to_ns
@@ -104,7 +105,7 @@ class History:
         elif topic is topics.FLOWS:
             self.flows = message
         elif topic is topics.PICTURE_MAP:
-            self.last_map = message
+            self.last_map = message = vouched(message, self.mission, self.plan.low_ground)
             if not self.maps or message.stamp_ns - self.maps[-1].stamp_ns >= self._map_period_ns:
                 self.maps.append(message)
         elif topic is topics.FINDS and machine == GROUND_ID:

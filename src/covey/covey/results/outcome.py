@@ -11,6 +11,7 @@ from covey.results.log_reading import Entry, LogReader
 from covey.results.search import Searched, searched
 from covey.results.thumbnails import best_thumbnails
 from covey.results.verdicts import Verdicts, read_verdicts
+from covey.scenario.relief import LowGround, Viewing, low_ground, vouched
 from covey.wiring import namespace_of
 from mission_control.modes import ON_GROUND
 from mission_control.rulings import decisions_in, newest, ruled
@@ -53,6 +54,7 @@ class Outcome:
     unfound: Unfound | None
     searched: Searched
     terrain: Raster | None
+    low_ground: LowGround | None
     flights: list[tuple[str, Array]]  # an aircraft's namespace, and rows of time, east, north and up
     alerts: list[Alert]
     pictures: list[Tracks]
@@ -120,16 +122,24 @@ def read_outcome(path: Path, is_live: bool = False) -> Outcome:
         raise InputError(
             f"{path}: it ends at {end_ns / 1e9:.0f} s, before any mission. There is nothing to export."
         )
-    return Outcome(
-        log.metadata["name"],
+    origin, scenario = (
         Origin.model_validate_json(log.metadata["origin"]),
         json.loads(log.metadata["scenario"]),
+    )
+    terrain = last_word(topics.TERRAIN)
+    low = low_ground(Viewing.of(scenario), mission, terrain, origin.height_m) if terrain else None
+    unfound = unfound and vouched(unfound, mission, low)
+    return Outcome(
+        log.metadata["name"],
+        origin,
+        scenario,
         mission,
         ruled(finds, newest(decisions)) if finds else None,
         verdicts,
         unfound,
         searched(mission, unfound),
-        last_word(topics.TERRAIN),
+        terrain,
+        low,
         [(namespace_of(each), np.array(rows)) for each, rows in sorted(flights.flown) if len(rows) > 1],
         kept[topics.ALERT],
         kept[topics.PICTURE],

@@ -19,6 +19,7 @@ from covey.results.scores import Scores, Summary
 from covey.runners.gateway import Gateway
 from covey.runners.operator import Call, Operator
 from covey.scenario.loading import Plan
+from covey.scenario.relief import Viewing
 from covey.scenario.work import FAULTS
 from covey.wiring import namespace_of
 from covey_sim.world import Delivery, World
@@ -65,7 +66,7 @@ class Simulation:
         self._gateway: Gateway | None = None
         if attendance and out:
             setup = plan.world
-            equipment = setup.origin, setup.airframe, setup.camera, setup.objects
+            equipment = setup.origin, setup.airframe, Viewing.of(plan.scenario.model_dump())
             briefing = Briefing(plan.name, *equipment, setup.terrain, plan.mission)
             self._gateway = Gateway(briefing, self.world, out, attendance.speed)
         self._faults = [each for each in plan.scenario.events if each.do in FAULTS]

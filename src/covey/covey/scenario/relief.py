@@ -1,12 +1,12 @@
 """Steep country. Aircraft fly level above the highest ground, so low ground can be too far below to search.
 
-Such ground is named before launch, and a band of heights leaves it to a mission of its own.
+It is named before launch and never shown as searched. A band of heights gives it a mission of its own.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import shapely
@@ -14,13 +14,15 @@ import shapely
 from covey.scenario.ground import read_terrain
 from covey.scenario.schema import HEIGHTS_M, Scenario
 from covey.scenario.site import Site
+from mot_tracker.map_grid import read_raster
+from mot_tracker.prior import prior_of
 from sensor_mgmt.objectives import OBJECTIVES
 from uav_core.camera import Optics
 from uav_core.columns import Array
 from uav_core.config import Places
 from uav_core.equipment import Camera, ObjectKind
 from uav_core.errors import InputError
-from uav_core.messages import Mission, Raster
+from uav_core.messages import Mission, Raster, Unfound
 from uav_geo.outlines import polygons_in
 from uav_geo.rings import from_cells, from_rings
 
@@ -43,6 +45,12 @@ class Viewing(NamedTuple):
     kind: ObjectKind
     policy: str
     band_m: Sequence[float] | None
+
+    @classmethod
+    def of(cls, scenario: dict[str, Any]) -> Self:
+        """From a scenario as a log holds it."""
+        camera, kind = Camera(**scenario["fleet"]["camera"]), ObjectKind(**scenario["objects"]["kind"])
+        return cls(camera, kind, scenario["pointing"]["policy"], scenario["mission"]["ground_m"])
 
 
 def low_ground(viewing: Viewing, mission: Mission, terrain: Raster, origin_m: float) -> LowGround | None:
@@ -74,9 +82,26 @@ def low_ground(viewing: Viewing, mission: Mission, terrain: Raster, origin_m: fl
     what = (
         f"{which} is too far below the aircraft. "
         f"A {kind.label} there is under {camera.half_detection_px / SIGHT_RANGES:.2g} pixels across, "
-        "and may be missed where the map shows the ground as searched."
+        "and may be missed, so that ground counts as not searched."
     )
     return LowGround(shape, what, f"They fly level, above the highest ground in the fence. {fix}")
+
+
+def vouched(unfound: Unfound, mission: Mission, low: LowGround | None) -> Unfound:
+    """The search map as the operator is shown it, with no credit for glimpses of low ground."""
+    if low is None:
+        return unfound
+    grid, prior = prior_of(mission)
+    if read_raster(unfound)[0].shape != grid.shape:
+        return unfound
+    is_low, prior = grid.shares_inside(low.shape).ravel() > 0, prior.ravel()
+    glimpsed = float(prior[is_low] @ unfound.seen[is_low]) / 255 / mission.expected_objects
+    return replace(
+        unfound,
+        values=np.maximum(unfound.values, prior * is_low, dtype=np.float32),
+        seen=unfound.seen * ~is_low,
+        detected_share=max(unfound.detected_share - glimpsed, 0.0),
+    )
 
 
 def keep_to_band(site: Site, scenario: Scenario, places: Places) -> None:
