@@ -72,7 +72,9 @@ class Execution:
         away_s = 0.0 if self._arrived else min(journey.to_line_m, 1e6) / speed_mps
         # Whole seconds cross the radio exactly, so both rivals compare the same numbers.
         left_s = away_s + (1 - self._share) * self._work_s
-        self.bid = -math.ceil(left_s + 1e-3) if away_s < COMMITTED_S or self.bid < 0 else math.ceil(away_s)
+        # In its last turn a fixed-wing is a hair from needing a whole loop, and would choose other work.
+        is_near = away_s < COMMITTED_S + math.pi * self._airframe.loiter_radius_m / speed_mps
+        self.bid = -math.ceil(left_s + 1e-3) if is_near or self.bid < 0 else math.ceil(away_s)
         if self._allowed_s is None:
             self._allowed_s = (
                 2 * (homeward_s(self._airframe, away_s * speed_mps, 0.0) + self._work_s) + PATIENCE_S
