@@ -5,6 +5,7 @@ import itertools
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -146,8 +147,10 @@ def test_the_ground_shows_the_fleet_in_standard_messages(probe, make_neighbours)
     )
 
 
-def test_the_detector_finds_a_warm_figure_in_an_image_and_outlasts_bad_ones(probe):
+@pytest.mark.parametrize("reliability", ["RELIABLE", "BEST_EFFORT"])
+def test_the_detector_finds_a_warm_figure_in_an_image_and_outlasts_bad_ones(probe, reliability):
     from builtin_interfaces.msg import Time
+    from rclpy.qos import QoSProfile, ReliabilityPolicy
     from sensor_msgs.msg import Image
 
     from uav_core.ros import ports
@@ -168,9 +171,12 @@ def test_the_detector_finds_a_warm_figure_in_an_image_and_outlasts_bad_ones(prob
     command = [sys.executable, "-m", "covey.runners.ros_detector", "--ros-args", "-r", "__ns:=/uav7"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as running:
         try:
-            camera, turn = node.create_publisher(Image, "/uav7/image", 1), itertools.cycle(images)
+            quality = QoSProfile(depth=1, reliability=ReliabilityPolicy[reliability])
+            camera, turn = node.create_publisher(Image, "/uav7/image", quality), itertools.cycle(images)
             ports.subscription(node, topics.DETECTIONS, frames.append, "uav7")
             until(lambda: len(frames) > 2, lambda: camera.publish(next(turn)))
+            readers = partial(node.get_subscriptions_info_by_topic, "/uav7/image")
+            until(lambda: [each.qos_profile.reliability.name for each in readers()] == [reliability])
         finally:
             running.terminate()
         assert "dropped a" in running.communicate(timeout=60)[1] and running.returncode == 0

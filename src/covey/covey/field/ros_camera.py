@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
@@ -13,6 +14,8 @@ from uav_core.columns import Array
 from uav_core.errors import MessageError
 from uav_core.ros import ports
 
+RELIABLE = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
+BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # The type of a sample, how many a pixel has, and which of them are grey, or blue, green and red.
 ENCODINGS: dict[str, tuple[str, int, int | list[int]]] = {
     "mono8": ("u1", 1, 0),
@@ -46,7 +49,7 @@ def watch_topic(
     look: Callable[[Array, int], None],
     is_wanted: Callable[[], bool] = lambda: True,
 ) -> None:
-    """Stamps are by the wall clock, unless `clock` is a simulation's."""
+    """Stamps are by the wall clock, unless `clock` is a simulation's. It is reliable if the driver is."""
 
     def take(image: Any) -> None:
         stamp_ns = image.header.stamp.sec * 10**9 + image.header.stamp.nanosec
@@ -56,6 +59,10 @@ def watch_topic(
         except MessageError as error:
             ports.warn_of_drop(node, Image, error)
 
-    node.create_subscription(
-        Image, topic, take, QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-    )
+    def take_what_comes(_: object) -> None:
+        if node.destroy_subscription(reliable):
+            node.create_subscription(Image, topic, take, BEST_EFFORT)
+
+    # A frame is many fragments. Unless lost ones are sent again, a busy machine gets few whole frames.
+    events = SubscriptionEventCallbacks(incompatible_qos=take_what_comes)
+    reliable = node.create_subscription(Image, topic, take, RELIABLE, event_callbacks=events)
