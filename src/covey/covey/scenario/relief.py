@@ -69,9 +69,7 @@ def low_ground(viewing: Viewing, mission: Mission, terrain: Raster, origin_m: fl
     fix = "Keep the fence and the homes off higher ground, fly lower or with fewer, or fit a longer lens."
     if share < 1 - LEAST_SHARE:
         which = f"{share:.0%} of the area, its ground below {floor_m} m,"
-        centres_m = terrain.corner_m[:, None, None] + terrain.cell_m * (
-            np.indices(heights_m.shape)[::-1] + 0.5
-        )
+        centres_m = read_raster(terrain)[0].centres_m().transpose(2, 0, 1)
         inside_m = heights_m[shapely.contains_xy(area.buffer(terrain.cell_m), *centres_m)]
         inside_m = inside_m.clip(*sorted(band_m or HEIGHTS_M))
         low_m, high_m = math.floor(inside_m.min()), math.ceil(inside_m.max())
@@ -132,7 +130,7 @@ def keep_to_band(site: Site, scenario: Scenario, places: Places) -> None:
 
 
 def _heights_m(raster: Raster, origin_m: float) -> Array:
-    return origin_m + raster.values.reshape(-1, raster.columns).astype(float)
+    return origin_m + read_raster(raster)[1].astype(float)
 
 
 def _ground(is_in: Array, raster: Raster) -> Any:
