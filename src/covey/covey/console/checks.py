@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -56,14 +57,19 @@ def ground_checks(draft: Draft, knows_ground: bool, is_as_sent: bool, folder: Pa
     }
 
 
-def sight_check(draft: Draft, plan: Plan | None) -> Cell:
+def sight_check(plan: Plan | None, accepted: int | None) -> Cell:
     if plan is None:
         return None, "waiting for a plan"
     if plan.low_ground is None:
         return True, "no ground is too far below"
-    if draft.choices.accepts_low_ground:
+    if low_ground_checksum(plan) == accepted:
         return True, "some ground is too far below, as you accept"
     return False, f"{plan.low_ground.what} The preview says what to do."
+
+
+def low_ground_checksum(plan: Plan) -> int:
+    assert plan.low_ground
+    return zlib.crc32(plan.world.origin.model_dump_json().encode() + plan.low_ground.shape.wkb)
 
 
 def reasons(table: dict[str, Any]) -> list[str]:

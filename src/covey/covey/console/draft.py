@@ -95,7 +95,6 @@ class Choices(Settings):
     pattern: Literal["adaptive", "likeliest", "lawnmower"] | None = None
     distances_m: tuple[float, float, float, float] = (300.0, 600.0, 1200.0, 2400.0)
     level_ground: bool = False
-    accepts_low_ground: bool = False
 
 
 class Draft(Settings):

@@ -12,7 +12,7 @@ import shapely
 from pydantic import Field
 
 from covey.console import views
-from covey.console.checks import reasons
+from covey.console.checks import low_ground_checksum, reasons
 from covey.console.draft import Choices, File, Item, Role, Size, Use, unique_name, with_shapes
 from covey.console.drafting import without_folder
 from covey.console.station import Station
@@ -161,6 +161,15 @@ def send(station: Station) -> None:
         if station.phase in ("launched", "regaining"):
             raise InputError("A mission is under way. End it first.")
         station.start_run()
+
+
+@operation
+def accept_low_ground(station: Station) -> None:
+    """Let the plan launch though some ground is too far below. Other low ground must be accepted anew."""
+    with station.lock:
+        if not ((plan := station.planned().plan) and plan.low_ground):
+            raise InputError("The plan has no ground that is too far below, so there is nothing to accept.")
+        station.store(accepted=low_ground_checksum(plan))
 
 
 @operation

@@ -15,7 +15,7 @@ from typing import Any, Literal
 import numpy as np
 
 from covey.console import views
-from covey.console.checks import go_no_go, ground_checks, sight_check
+from covey.console.checks import Cell, go_no_go, ground_checks, sight_check
 from covey.console.draft import Draft
 from covey.console.drafting import has_site, plan_of, read_fleet, revised
 from covey.console.picture import Picture
@@ -216,8 +216,11 @@ class Station:
         if not (uplink and mission and mission.standby and briefing):
             return None
         own = ground_checks(draft, self._knows_ground, self._stored.checked == self._checksum(), self.folder)
-        own["sight"] = sight_check(draft, self.preview.plan if self.preview else None)
+        own["sight"] = self.sight_check()
         return go_no_go(picture, mission, briefing.airframe, own | uplink.checks)
+
+    def sight_check(self) -> Cell:
+        return sight_check(self.preview.plan if self.preview else None, self._stored.accepted)
 
     def _keep(self, verdicts: Verdicts) -> None:
         if verdicts is not self.verdicts:

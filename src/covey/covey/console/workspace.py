@@ -9,7 +9,6 @@ from covey.console.draft import Draft, Item
 from uav_core.errors import InputError
 
 FILE = "console.json"
-ASSURANCES = {"level_ground", "accepts_low_ground"}  # choices that only answer a check
 
 
 class Stored(BaseModel):
@@ -17,6 +16,7 @@ class Stored(BaseModel):
     draft: Draft = Draft()
     run: str = ""  # the folder of the last one, from the workspace
     checked: int = 0  # the checksum of the draft that the fleet was sent
+    accepted: int | None = None  # the checksum of the low ground that the operator accepts
     launched: bool = False
     # Of a real fleet, which outlives a run and may tell of an earlier one.
     is_sent: bool = False
@@ -26,7 +26,7 @@ class Stored(BaseModel):
 def checksum(draft: Draft) -> int:
     """Of what bears on the flight."""
     items = [each.model_dump_json() for each in draft.items if each.role != "none"]
-    flown = items, _flown_files(draft), draft.choices.model_dump_json(exclude=ASSURANCES)
+    flown = items, _flown_files(draft), draft.choices.model_dump_json(exclude={"level_ground"})
     return zlib.crc32(repr(flown).encode())
 
 

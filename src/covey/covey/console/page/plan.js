@@ -120,10 +120,9 @@ function settings() {
     !files.some((each) => each.use === "terrain") && levelGround(disabled));
 }
 
-const assurance = (key, text, disabled) => h("label.whole", { style: "display: flex; gap: 8px; font-size: 15px; color: inherit" },
-  h("input", { type: "checkbox", style: "width: 20px", checked: state.draft.choices[key], disabled,
-    onchange: changed((value) => tell("choose", { choices: { [key]: value } })) }), text);
-const levelGround = (disabled) => assurance("level_ground", "I have no terrain, and the ground is level", disabled);
+const levelGround = (disabled) => h("label.whole", { style: "display: flex; gap: 8px; font-size: 15px; color: inherit" },
+  h("input", { type: "checkbox", style: "width: 20px", checked: state.draft.choices.level_ground, disabled,
+    onchange: changed((level_ground) => tell("choose", { choices: { level_ground } })) }), "I have no terrain, and the ground is level");
 
 export const figure = (value, text) => h("div.box", {}, h("b", {}, value), h("small", {}, text));
 
@@ -180,7 +179,7 @@ export function checksPanel() {
     table([], [["Aircraft", mark([ready === rows.length, `${ready} of ${rows.length} ready`])],
       ...Object.entries(checks.ground).map(([name, cell]) => [words(name), mark(cell)])]),
     h("p", {}, !checks.ground.terrain[0] && levelGround(isLocked()),
-      checks.ground.sight[0] === false && assurance("accepts_low_ground", "Launch all the same", isLocked())),
+      checks.ground.sight[0] === false && button("Accept that ground as not searched", () => tell("accept_low_ground"), { disabled: isLocked() })),
     h("div", {}, !checks.ground.plan[0] && button("Send it again", send, { className: "big primary", disabled: isLocked() })),
     button(checks.go ? "Launch" : "No go", launch, { className: checks.go ? "big go" : "big", disabled: !checks.go || isLocked() }),
     h("h2", {}, "Each aircraft"),
