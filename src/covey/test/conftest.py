@@ -1,3 +1,5 @@
+import csv
+import gc
 import math
 import os
 import shutil
@@ -11,17 +13,71 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 
+from covey.cli import main
 from covey.runners.lockstep import FLYING_NODES, Lockstep
 from covey.runners.supervisor import private_network
 from covey.scenario.loading import as_overrides, load_plan
 from covey_sim.gazebo.installation import find_gazebo
 from uav_core.errors import InputError
 
+PATIENCE_S = 240  # a first run compiles kernels
+
 
 @pytest.fixture(scope="session")
 def covey():
     return [sys.executable, "-m", "covey"]
+
+
+@pytest.fixture
+def run_covey(monkeypatch, capfd, tmp_path):
+    """The command line, in this process and in `tmp_path`: starting another takes a second or two."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(gc, "freeze", lambda: None)  # it is for a process that is about to end
+
+    def run_covey(*arguments):
+        monkeypatch.setattr(sys, "argv", ["covey", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return subprocess.CompletedProcess(sys.argv, ending.value.code, *capfd.readouterr())
+
+    return run_covey
+
+
+@pytest.fixture(scope="session")
+def until():
+    """Waits for a condition, and gives its value."""
+
+    def until(condition):
+        deadline_s = time.monotonic() + PATIENCE_S
+        while not (result := condition()):
+            assert time.monotonic() < deadline_s
+            time.sleep(0.2)
+        return result
+
+    return until
+
+
+@pytest.fixture(scope="session")
+def table():
+    return lambda path: list(csv.DictReader(path.read_text().splitlines()))
+
+
+@pytest.fixture
+def geotiff(tmp_path):
+    """Writes values [band, row, column], or one band's, from a north-west corner, and gives the path."""
+
+    def geotiff(name, values, corner, cell, crs="EPSG:4326", nodata=None):
+        bands, (east, north) = np.reshape(values, (-1, *values.shape[-2:])), np.broadcast_to(cell, 2)
+        layout = dict(zip(("count", "height", "width"), bands.shape, strict=True))
+        layout |= {"transform": rasterio.Affine(east, 0, corner[0], 0, -north, corner[1]), "crs": crs}
+        with rasterio.open(tmp_path / name, "w", "GTiff", dtype=bands.dtype, nodata=nodata, **layout) as file:
+            file.write(bands)
+        return tmp_path / name
+
+    return geotiff
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +89,7 @@ def small_search():
 @pytest.fixture
 def page():
     """A page in a real browser. An error in its scripts fails the test."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not program:
@@ -41,6 +97,8 @@ def page():
     errors = []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program).new_page()
+        page.set_default_timeout(1000 * PATIENCE_S)
+        expect.set_options(timeout=1000 * PATIENCE_S)
         page.on("pageerror", lambda error: errors.append(error))
         yield page
     assert errors == []
@@ -54,7 +112,7 @@ def open_page(page):
 
 
 @pytest.fixture
-def start_console(covey, tmp_path, processes_naming):
+def start_console(covey, tmp_path, processes_naming, until):
     """start_console("console", ...) runs a command until the test ends, and gives its process and its URL."""
     started = []
 
@@ -69,10 +127,7 @@ def start_console(covey, tmp_path, processes_naming):
     for each in started:
         each.terminate()
         each.communicate(timeout=200)
-    deadline_s = time.monotonic() + 30  # for a simulator that has said goodbye to be gone
-    while processes_naming(str(tmp_path)):
-        assert time.monotonic() < deadline_s
-        time.sleep(0.1)
+    until(lambda: not processes_naming(tmp_path))  # a simulator that has said goodbye takes a moment to go
 
 
 @pytest.fixture
@@ -108,6 +163,23 @@ def processes_naming():
     return processes_naming
 
 
+def _kept_limits(summary):
+    assert (summary.failure, summary.fence_breaches) == (None, 0)
+    assert summary.min_separation_m is None or summary.min_separation_m >= summary.separation_limit_m
+    assert summary.radio_bytes_per_s <= 900
+    return summary
+
+
+@pytest.fixture(scope="session")
+def assert_safe():
+    """For a fleet of several."""
+
+    def assert_safe(summary):
+        assert _kept_limits(summary).min_separation_m is not None
+
+    return assert_safe
+
+
 class Flight:
     """The flying stack over the simulated radio, with all that it publishes kept in `said`."""
 
@@ -136,11 +208,10 @@ class Flight:
 
     def finish(self):
         """The summary of a flight that kept every limit."""
-        summary = self.run.run()
-        assert (summary.failure, summary.fence_breaches) == (None, 0)
-        assert (summary.min_separation_m or math.inf) >= summary.separation_limit_m
-        assert summary.radio_bytes_per_s <= 900
-        return summary
+        return _kept_limits(self.run.run())
+
+    def last(self, machine, topic):
+        return self.said[machine, topic][-1][1]
 
     def path(self, aircraft, start_s=0.0, end_s=math.inf):
         """Rows of time, east, north and up, by the simulator's truth."""

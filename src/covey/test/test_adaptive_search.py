@@ -1,6 +1,5 @@
 """Whole flights in which the belief steers the cameras and the aircraft."""
 
-import csv
 import json
 
 import numpy as np
@@ -72,7 +71,11 @@ def test_an_aircraft_whose_gimbal_sticks_says_so_and_the_search_is_still_finishe
     summary = flown.finish()
     assert (summary.found, summary.landed, summary.tasks_done) == (4, 2, summary.tasks_total)
     assert len(summary.alerts) == 1 and "Aircraft 1's gimbal is stuck" in summary.alerts[0]
-    assert all(each.reason != Reason.STUCK for _, each in flown.said[2, topics.LOOK_REASON])
+    assert [
+        name
+        for name in (1, 2)
+        if any(each.reason == Reason.STUCK for _, each in flown.said[name, topics.LOOK_REASON])
+    ] == [1]
 
 
 def test_the_claimed_probability_of_detection_is_the_share_of_objects_that_were_detected(flight):
@@ -97,7 +100,7 @@ def test_the_claimed_probability_of_detection_is_the_share_of_objects_that_were_
         truth = flown.history.truths[scan.stamp_ns // 200_000_000]
         apart_m = np.linalg.norm(scan.points_m[:, None] - truth.objects_m, axis=2)
         detected |= set(truth.objects[apart_m.argmin(axis=1)[apart_m.min(axis=1, initial=99) < 6]].tolist())
-    claimed = flown.said[1, topics.SEARCH_MAP][-1][1].detected_share
+    claimed = flown.last(1, topics.SEARCH_MAP).detected_share
     assert 0.15 < claimed < 0.85 and claimed == pytest.approx(len(detected) / 300, abs=0.05)
 
 
@@ -169,7 +172,7 @@ def test_a_glimpse_holds_a_search_open_only_for_a_while_after_its_goal(make_unfo
     assert wanted == [True] * 4 + [False] * 4
 
 
-def test_a_road_survey_gives_true_speeds_and_flows_and_leaves_unseen_sections_empty(tmp_path):
+def test_a_road_survey_gives_true_speeds_and_flows_and_leaves_unseen_sections_empty(tmp_path, table):
     road = {"name": "=A1", "kind": "road", "points": [[-1200, 0], [0, 100], [1200, 0]], "section_m": 800}
     gate = {"name": "gate", "kind": "count_line", "points": [[300, -50], [300, 200]]}
     settings = [f"mission.places={json.dumps([road, gate])}", "objects.flow_per_h=500"]
@@ -178,7 +181,7 @@ def test_a_road_survey_gives_true_speeds_and_flows_and_leaves_unseen_sections_em
         plan = load_plan("traffic", 1, [*settings, f"duration_s={duration_s}"])
         summary = run_lockstep(plan, tmp_path)
         assert (summary.failure, summary.fence_breaches) == (None, 0)
-        return plan, list(csv.DictReader((tmp_path / "traffic.csv").read_text().splitlines()))
+        return plan, table(tmp_path / "traffic.csv")
 
     assert {(row["observed_s"], row["vehicles"], row["flow_per_h"]) for row in survey(20)[1]} == {
         ("0.0", "", "")
@@ -195,9 +198,9 @@ def test_a_road_survey_gives_true_speeds_and_flows_and_leaves_unseen_sections_em
     assert np.mean([float(row["flow_per_h"]) for row in rows]) == pytest.approx(
         3600 * travelled_m / 2 / 2408 / 420, rel=0.2
     )
-    counts = list(csv.DictReader((tmp_path / "counts.csv").read_text().splitlines()))
+    counts = table(tmp_path / "counts.csv")
     assert [row["towards"] for row in counts] == ["east", "west"]
     crossed = sum(len(set(p.points_m[p.time_s < 500, 0] > 300)) == 2 for p in plan.world.paths)
     assert sum(float(row["flow_per_h"]) for row in counts) == pytest.approx(3600 * crossed / 500, rel=0.25)
-    events = {row["event"] for row in csv.DictReader((tmp_path / "events.csv").read_text().splitlines())}
+    events = {row["event"] for row in table(tmp_path / "events.csv")}
     assert events == {"crossed rightwards", "crossed leftwards"}

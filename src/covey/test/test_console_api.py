@@ -9,7 +9,6 @@ import zipfile
 
 import numpy as np
 import pytest
-import rasterio
 import shapely
 import uvicorn
 from fastapi.testclient import TestClient
@@ -42,6 +41,9 @@ class Console(TestClient):
     def give(self, name, content):
         return self.put(f"/api/files/{name}", content=content).json()
 
+    def give_file(self, path):
+        return self.give(path.name, path.read_bytes())
+
     def roles(self):
         return {each["name"]: each["role"] for each in self.get("/api/state").json()["draft"]["items"]}
 
@@ -58,14 +60,6 @@ def mbtiles(path, tiles):
         base.executemany("insert into tiles values (?, ?, ?, ?)", tiles)
     base.close()
     return path.read_bytes()
-
-
-def geotiff(values, transform, crs="EPSG:4326"):
-    layout = dict(zip(("count", "height", "width"), values.shape, strict=True))
-    with rasterio.MemoryFile() as memory:
-        with memory.open(driver="GTiff", dtype=values.dtype, crs=crs, transform=transform, **layout) as file:
-            file.write(values)
-        return memory.read()
 
 
 def tile(console, *place):
@@ -130,10 +124,10 @@ def test_the_page_loads_without_a_token_and_takes_its_role_from_its_link(tmp_pat
     (thread := threading.Thread(target=server.run, args=[[listener]])).start()
     try:
         page.goto(url := f"http://127.0.0.1:{listener.getsockname()[1]}/")
-        expect(page.locator("#banner")).to_contain_text("A token is needed", timeout=60_000)
+        expect(page.locator("#banner")).to_contain_text("A token is needed")
         for token, may_draw in ((tokens.viewer, False), (tokens.operator, True)):
             page.goto(f"{url}#token={token}")
-            expect(page.get_by_role("button", name="Draw")).to_be_enabled(enabled=may_draw, timeout=60_000)
+            expect(page.get_by_role("button", name="Draw")).to_be_enabled(enabled=may_draw)
             assert page.url == url
     finally:
         server.should_exit = True
@@ -147,7 +141,7 @@ def test_every_public_file_is_imported_or_refused_by_name(console, shared):
         p for each in folders for p in sorted((shared / "data/operator" / each).rglob("*")) if p.is_file()
     ]
     for path in paths:
-        answer = console.give(path.name, path.read_bytes())
+        answer = console.give_file(path)
         if "invalid" in path.parts or path.name == "obstacles.poly":
             assert path.name in answer["problems"][0] and str(console.station.folder) not in str(answer)
         else:
@@ -262,14 +256,14 @@ def test_a_closed_line_can_be_a_segment_and_a_tangled_hazard_keeps_all_that_it_s
     assert all(each.shape.equals(shapely.Polygon(FIELD)) for each in console.station.draft.items[::2])
 
 
-def test_terrain_that_is_missing_under_the_fence_is_named(console):
+def test_terrain_that_is_missing_under_the_fence_is_named(console, geotiff):
     """Fault 17."""
     heights_m = np.full((1, 100, 100), 400, np.int16)
-    console.give("west.tif", geotiff(heights_m, rasterio.Affine(1e-4, 0, 8.534, 0, -2e-4, 47.40)))
+    console.give_file(geotiff("west.tif", heights_m, (8.534, 47.40), (1e-4, 2e-4)))
     console.tell("add", role="segment", points=FIELD)
     [problem] = console.tell("preview")["problems"]
     assert problem.startswith("west.tif: no height for ")
-    console.give("all.tif", geotiff(heights_m, rasterio.Affine(2e-4, 0, 8.534, 0, -2e-4, 47.40)))
+    console.give_file(geotiff("all.tif", heights_m, (8.534, 47.40), 2e-4))
     assert [each.use for each in console.station.draft.files] == ["terrain", "none"]
     console.tell("use_file", name="all.tif", use="terrain")
     assert [each.use for each in console.station.draft.files] == ["none", "terrain"]
@@ -323,13 +317,13 @@ def test_mbtiles_rows_count_from_the_south_and_a_coarse_tile_is_enlarged(console
     )
 
 
-def test_a_geotiff_is_drawn_in_its_place_and_hills_are_lit_from_the_north_west(console):
+def test_a_geotiff_is_drawn_in_its_place_and_hills_are_lit_from_the_north_west(console, geotiff):
     red = np.zeros((3, 10, 10), np.uint8) + np.array([200, 0, 0], np.uint8)[:, None, None]
-    assert console.give("a.tif", geotiff(red, rasterio.Affine(4.5, 0, 0, 0, -4, 40)))["use"] == "base_map"
+    assert console.give_file(geotiff("a.tif", red, (0, 40), (4.5, 4)))["use"] == "base_map"
     image = tile(console, "base_map", 2, 2, 1)  # 0 to 90° east, 66.5° to 0 north
     assert image[200, 60].tolist() == [200, 0, 0, 255] and image[200, 140, 3] == image[100, 60, 3] == 0
     rows, columns = np.indices((100, 100)) - 49.5
     cone_m = (1000 - 12 * np.hypot(rows, columns)).astype(np.float32)[None]
-    console.give("b.tif", geotiff(cone_m, rasterio.Affine(24.46, 0, 0, 0, -24.46, 2446), "EPSG:3857"))
+    console.give_file(geotiff("b.tif", cone_m, (0, 2446), 24.46, "EPSG:3857"))
     shadow = tile(console, "terrain", 14, 8192, 8191)[..., 3]
     assert shadow[70, 70] < 10 and shadow[186, 186] > 100 and abs(int(shadow[70, 186]) - shadow[186, 70]) < 5

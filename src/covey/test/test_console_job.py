@@ -6,14 +6,12 @@ import json
 import os
 import signal
 import subprocess
-import time
 import zipfile
 from multiprocessing.connection import Client
 
 import httpx2
 import numpy as np
 import pytest
-import rasterio
 from playwright.sync_api import expect
 
 from covey.results.stored import load
@@ -28,14 +26,6 @@ NAME = "<img src=x onerror=alert(1)>"
 VERDICTS = {"confirmed": "Confirm", "rejected": "Reject", "look_again": "Look again"}
 
 
-def until(condition):
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s
-        time.sleep(0.2)
-    return result
-
-
 def state(url):
     return httpx2.get(f"{url}api/state", trust_env=False, timeout=PATIENCE_S).json()
 
@@ -47,7 +37,7 @@ def settled_finds(url):
 
 
 @pytest.fixture
-def teams_files(tmp_path):
+def teams_files(tmp_path, geotiff):
     def feature(kind, title, *points):
         rings = {1: points[0], 4: [[*points, points[0]]]}[len(points)]
         geometry = {"type": "Point" if len(points) == 1 else "Polygon", "coordinates": rings}
@@ -71,11 +61,8 @@ def teams_files(tmp_path):
     (tmp_path / "team.gpx").write_text(
         f"<gpx><trk><name>Team 1</name><trkseg>{''.join(fixes)}</trkseg></trk></gpx>"
     )
-    layout = {"width": 100, "height": 100, "count": 1, "dtype": "float32", "crs": "EPSG:4326"}
-    with rasterio.open(
-        tmp_path / "dem.tif", "w", transform=rasterio.Affine(3e-4, 0, 8.53, 0, -2e-4, 47.4), **layout
-    ) as dem:
-        dem.write((500 + 15 * np.sin(np.indices((100, 100)).sum(axis=0) / 8)).astype(np.float32), 1)
+    hills_m = 500 + 15 * np.sin(np.indices((100, 100)).sum(axis=0) / 8)
+    geotiff("dem.tif", hills_m.astype(np.float32), (8.53, 47.4), (3e-4, 2e-4))
     (tmp_path / "fleet.yaml").write_text(
         "duration_s: 20000\nfleet: {count: 4, camera: thermal, swap_s: 20}\n"
         "objects: {count: 4, moving_share: 0}"
@@ -83,9 +70,7 @@ def teams_files(tmp_path):
     return tmp_path
 
 
-def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_console, page, covey):
-    expect.set_options(timeout=1000 * PATIENCE_S)
-    page.set_default_timeout(1000 * PATIENCE_S)
+def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_console, page, covey, until):
     arguments = ["console", "fleet.yaml", f"--out={teams_files / 'desk'}"]
     console, url = start_console(*arguments, "--port=0")
     asked = []
@@ -186,7 +171,9 @@ def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_conso
     assert rerun_log(teams_files / "desk/run-2/flight.mcap", []).difference == ""
 
 
-def test_a_verdict_that_the_fleet_never_heard_is_told_again_after_a_restart(tmp_path, start_console, covey):
+def test_a_verdict_that_the_fleet_never_heard_is_told_again_after_a_restart(
+    tmp_path, start_console, covey, until
+):
     (tmp_path / "fleet.yaml").write_text(
         "fleet: {count: 2}\nobjects: {count: 3, moving_share: 0}\nsearch: {repeat: true}\nradio: {loss: 0}\n"
         "mission: {size_m: [300, 200]}\nterrain: {relief_m: 5}"
@@ -231,7 +218,7 @@ def test_a_console_that_never_reads_does_not_hold_up_the_fleet(tmp_path):
 
 
 def test_with_no_terminal_a_ros_run_shows_its_console_and_ends_by_itself(
-    start_console, ros_network, tmp_path
+    start_console, ros_network, tmp_path, until
 ):
     settings = ["--set=fleet.count=1", "--set=objects.count=1", "--set=mission.size_m=[600, 400]"]
     run, url = start_console("sim", "search", "--ros", "--console", f"--out={tmp_path / 'run'}", *settings)

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from covey.field.testbed import INTERFACE, Testbed, what_it_lacks
@@ -25,14 +23,7 @@ def bed(tmp_path):
     bed.close()
 
 
-def until(condition):
-    deadline_s = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.1)
-
-
-def test_six_peers_send_each_packet_once_and_outlast_a_restart_and_a_lost_interface(bed):
+def test_six_peers_send_each_packet_once_and_outlast_a_restart_and_a_lost_interface(bed, until):
     def start(machine):
         return bed.start(machine, str(machine), "-c", CHATTER, machine)
 

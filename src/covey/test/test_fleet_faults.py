@@ -99,7 +99,7 @@ def test_the_fleet_converges_though_packets_drop_repeat_and_reorder_and_aircraft
         node.board for m in flown.run.machines.values() for node in m.components if hasattr(node, "board")
     ]
     assert [board.done.all() for board in boards] == [True] * 4
-    assert flown.said[0, topics.LINK_STATUS][-1][1].replayed > 0
+    assert flown.last(0, topics.LINK_STATUS).replayed > 0
 
 
 def test_a_crashed_aircrafts_work_is_finished_by_the_others(flight):

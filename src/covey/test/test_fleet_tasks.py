@@ -149,6 +149,4 @@ def test_work_that_turns_impossible_is_reported(flight):
     tasks = visit(-150, 100, aircraft=2, name="mast"), visit(150, 100)
     summary = flight(events=[{"at_s": 15, "do": "crash", "aircraft": [2]}], **only(*tasks)).finish()
     assert summary.tasks_done == 1
-    assert ["Aircraft 2 has fallen silent" in summary.alerts[0], "visit 'mast'" in summary.alerts[1]] == [
-        True
-    ] * 2
+    assert "Aircraft 2 has fallen silent" in summary.alerts[0] and "visit 'mast'" in summary.alerts[1]

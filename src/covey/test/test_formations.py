@@ -126,11 +126,11 @@ def test_a_member_that_restarts_is_dropped_and_taken_in_again(fly):
 def test_a_member_that_is_heard_again_just_after_it_was_dropped_keeps_its_slot(fly):
     members = under_way(flown := fly(formation(shape="line"), radio={"loss": 0}), 5)
     flown.world.upset("radio_off", [quiet := next(name for name in members[1:4] if name != 1)])
-    while len(flown.said[1, topics.LINEUP][-1][1].aircraft) == 5:
+    while len(flown.last(1, topics.LINEUP).aircraft) == 5:
         flown.run.step()
     flown.world.upset("radio_on", [quiet])
     assert_abreast(flown.until(flown.time_s + 8), members)
-    assert flown.said[1, topics.LINEUP][-1][1].aircraft.tolist() == members and peak_m(flown) < 1.5
+    assert flown.last(1, topics.LINEUP).aircraft.tolist() == members and peak_m(flown) < 1.5
 
 
 def test_a_radio_that_loses_half_its_packets_does_not_break_the_formation_up(fly):

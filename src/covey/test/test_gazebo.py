@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -39,7 +38,7 @@ def open_world(gazebo, tmp_path):
 
 
 @pytest.fixture
-def start_run(gazebo, covey, tmp_path, processes_naming):
+def start_run(gazebo, covey, tmp_path, processes_naming, until):
     """Gives `covey sim --gazebo` once its aircraft flies. At the test's end, nothing of it may be left."""
     runs = []
 
@@ -47,19 +46,15 @@ def start_run(gazebo, covey, tmp_path, processes_naming):
         options = [f"--set={each}" for each in ALONE + SMALL]
         command = [*covey, "sim", "search", "--gazebo", f"--out={tmp_path}", *options]
         runs.append(run := subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0))
-        while not list(tmp_path.glob("gazebo/frames/*")):
-            assert run.poll() is None
-            time.sleep(0.1)
+        until(lambda: run.poll() is not None or list(tmp_path.glob("gazebo/frames/*")))
+        assert run.poll() is None
         return run
 
     yield start_run
     for run in runs:
         run.kill()
         run.communicate()
-    deadline_s = time.monotonic() + 60
-    while processes_naming(str(tmp_path)):
-        assert time.monotonic() < deadline_s
-        time.sleep(0.1)
+    until(lambda: not processes_naming(tmp_path))
 
 
 def fly(world, seconds, velocity_mps=(0, 0, 0), centre_m=(0, 0, 0), radius_m=0.0, land=False):
@@ -157,10 +152,11 @@ def test_ctrl_c_ends_it_with_its_outputs(start_run, tmp_path):
     assert (tmp_path / "summary.json").exists()
 
 
-def test_a_killed_run_leaves_no_gazebo(start_run, tmp_path, processes_naming):
+def test_a_killed_run_leaves_no_gazebo(start_run, tmp_path, processes_naming, until):
     run = start_run()
     assert set(processes_naming(str(tmp_path))) > {run.pid}
     run.kill()
+    until(lambda: not processes_naming(tmp_path))
 
 
 def test_a_gazebo_that_dies_is_reported_and_the_flight_so_far_is_kept(start_run, tmp_path, processes_naming):

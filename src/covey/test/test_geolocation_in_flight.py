@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import rasterio
 from scipy.spatial.transform import Rotation
 
 from uav_core import topics
@@ -35,23 +34,20 @@ def test_one_orbit_takes_out_a_crooked_mount_and_a_late_stamp(watch, prior_deg, 
     assert least_m < np.hypot(*(flown.history.finds.position_m - (3, -2)).T).min() < most_m
 
 
-def test_aircraft_from_homes_far_apart_and_at_different_heights_make_one_track(watch, tmp_path):
+def test_aircraft_from_homes_far_apart_and_at_different_heights_make_one_track(watch, geotiff):
     """Fault 10."""
-    layout = {"width": 200, "height": 200, "count": 1, "dtype": "float32", "crs": LocalFrame(54.45, -3.2).crs}
-    with rasterio.open(
-        tmp_path / "dem.tif", "w", transform=rasterio.Affine(10, 0, -1000, 0, -10, 1000), **layout
-    ) as dem:
-        dem.write(np.tile(400 + 1.5 * np.arange(200), (200, 1)).astype(np.float32), 1)
+    slope_m = np.tile(400 + 1.5 * np.arange(200, dtype=np.float32), (200, 1))
+    dem = geotiff("dem.tif", slope_m, (-1000, 1000), 10, LocalFrame(54.45, -3.2).crs)
     orbits = [{"kind": "orbit", "points": [[0, 0]], "duration_s": 60, "aircraft": each} for each in (1, 2)]
     homes = [{"id": 1, "home_m": [-100, -130]}, {"id": 2, "home_m": [100, -130]}]
     flown = watch(
         {"tasks": orbits, "ceiling_m": 200},
         fleet__count=2,
         fleet__aircraft=homes,
-        terrain__file=str(tmp_path / "dem.tif"),
+        terrain__file=str(dem),
     )
     assert np.diff(flown.run.simulation.plan.mission.homes_m[:, 2]) == pytest.approx([30], abs=0.5)
     flown.until(80)
-    assert all(flown.said[each, topics.LOCAL_TRACKS][-1][1].hits.max() > 20 for each in (1, 2))
-    [place_m] = flown.said[0, topics.PICTURE][-1][1].mean[:, :2]
+    assert all(flown.last(each, topics.LOCAL_TRACKS).hits.max() > 20 for each in (1, 2))
+    [place_m] = flown.last(0, topics.PICTURE).mean[:, :2]
     assert np.hypot(*(place_m - (3, -2))) < 5 and len(flown.history.finds.id) == 1

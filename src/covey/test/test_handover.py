@@ -1,6 +1,5 @@
 """What a road's surveyor takes from the ground station's log, and how the operator is told of places."""
 
-import csv
 import re
 from dataclasses import replace
 
@@ -52,17 +51,13 @@ def run(tmp_path_factory):
     return folder
 
 
-def table(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
-
-
 @pytest.mark.parametrize("name", ["traffic.csv", "counts.csv", "events.csv"])
-def test_the_log_alone_gives_the_survey(run, name):
+def test_the_log_alone_gives_the_survey(run, name, table):
     assert table(run / "export" / name) == table(run / name)
     assert any(all(row.values()) for row in table(run / name))
 
 
-def test_a_survey_prints_its_traffic_and_gives_no_finds(run):
+def test_a_survey_prints_its_traffic_and_gives_no_finds(run, table):
     said = (run / "said.txt").read_text()
     lines = [line.split() for line in said.splitlines()]
     assert all(list(row.values()) in lines for row in table(run / "counts.csv") if all(row.values()))
@@ -78,7 +73,7 @@ def test_no_alert_is_raised_while_a_long_road_is_still_crossing_the_radio():
     assert not any(len(each.aircraft) for each in run.simulation.history.truths if each.stamp_ns < 9e9)
 
 
-def test_exported_trajectories_are_the_grounds_tracks_on_the_earth(run):
+def test_exported_trajectories_are_the_grounds_tracks_on_the_earth(run, table):
     shown = {
         (float(r["time"]) // 1, r["id"]): (float(r["x"]), float(r["y"])) for r in table(run / "tracks.csv")
     }
@@ -97,7 +92,7 @@ def test_the_console_and_the_debrief_give_places_in_degrees(run):
         assert "52.00000, 5.00000" in text and not re.search(r"\[-?\d+, ", text)
 
 
-def test_the_console_shows_a_surveys_traffic_and_not_its_finds(run):
+def test_the_console_shows_a_surveys_traffic_and_not_its_finds(run, table):
     picture = Playback(run / "flight.mcap").picture
     shown = views.traffic(picture, picture.briefing)["sections"]
     assert [each["flow_per_h"] for each in shown] == [

@@ -3,23 +3,18 @@
 import json
 import math
 import struct
-import subprocess
 
 import cv2
 import numpy as np
 import pytest
-import rasterio
 import shapely
 from PIL import Image
 from pymavlink.dialects.v20 import common
 from scipy.spatial.transform import Rotation
 
-from uav_core.errors import InputError
 from uav_geo.geodesy import LocalFrame
-from uav_perception.files.autopilot_logs import read_autopilot_log
-from uav_perception.files.calibration import read_calibration
+from uav_geo.terrain import Terrain
 from uav_perception.files.media import Frame, read_photo
-from uav_perception.files.subtitles import read_subtitles
 from uav_perception.geolocation import meet_ground
 from uav_perception.survey.ground import Ground, Heights
 from uav_perception.survey.posing import Poser, Posing
@@ -72,10 +67,10 @@ def calibration(tmp_path):
 
 
 @pytest.fixture
-def locate(covey, tmp_path):
+def locate(run_covey, tmp_path):
     def locate(*arguments):
         out = tmp_path / "out.geojson"
-        done = subprocess.run([*covey, "locate", *arguments, "--out", out], capture_output=True, text=True)
+        done = run_covey("locate", *arguments, "--out", out)
         assert "Traceback" not in done.stderr
         features = json.loads(out.read_text())["features"] if done.returncode == 0 else []
         for each in features:
@@ -111,15 +106,13 @@ def test_a_gimbals_yaw_counts_the_heading_once_at_eight_headings(tmp_path, calib
 
 
 def test_a_fixed_camera_is_placed_between_samples_on_a_slope_whatever_the_geoid(
-    tmp_path, calibration, locate
+    tmp_path, calibration, locate, geotiff
 ):
     """Fault 9. The ground rises 10 m in 100 to the east, and the recorder's altitudes are 48 m too high."""
     east_m = 10.0 * (np.arange(200) - 99.5)
-    layout = {"width": 200, "height": 200, "count": 1, "dtype": "float32", "crs": FRAME.crs}
-    with rasterio.open(
-        tmp_path / "dem.tif", "w", transform=rasterio.Affine(10, 0, -1000, 0, -10, 1000), **layout
-    ) as dem:
-        dem.write(np.tile(400 + 0.1 * east_m, (200, 1)).astype(np.float32), 1)
+    dem = geotiff(
+        "dem.tif", np.tile(400 + 0.1 * east_m, (200, 1)).astype(np.float32), (-1000, 1000), 10, FRAME.crs
+    )
     # It took off at 200 m west, from 380 m.
     records = [
         r for s in (0, 1) for r in flying(s, np.array([-40.0 + 20 * s, 10, 100]), (80 + 20 * s, 5, 8), 528)
@@ -130,7 +123,7 @@ def test_a_fixed_camera_is_placed_between_samples_on_a_slope_whatever_the_geoid(
     )
     cv2.imwrite(photos / "raw2026050110150025Z.png", seen)
     arguments = photos, "--log", tlog(tmp_path / "a.tlog", records), "--calibration", calibration, "--tilt=60"
-    arguments += "--terrain", tmp_path / "dem.tif"
+    arguments += "--terrain", dem
     for datum in ("--geoid=48", "--takeoff={:.7f}, {:.7f}".format(*FRAME.to_geodetic(-200.0, 0.0))):
         find = locate(*arguments, datum)[0][0]
         assert math.dist(find["shape"].coords[0], OBJECT_M[:2]) < 0.5
@@ -196,8 +189,6 @@ def test_real_photos_place_the_same_ground_alike_whichever_way_up_they_are(share
 
 
 def test_the_ellipse_holds_the_truth_nineteen_times_in_twenty(level_ground):
-    from uav_geo.terrain import Terrain
-
     rng, terrain, inside = np.random.default_rng(0), Terrain(level_ground), []
     for _ in range(2000):
         camera_m = np.array([*rng.uniform(-120, 120, 2), 80.0])
@@ -206,64 +197,3 @@ def test_the_ellipse_holds_the_truth_nineteen_times_in_twenty(level_ground):
         [point_m], [covariance_m2], _, _ = meet_ground(believed_m, ray[None], terrain, 4, 9, 0.035**2)
         inside.append(point_m @ np.linalg.solve(covariance_m2, point_m) < 5.991)
     assert 0.93 < np.mean(inside) < 0.97
-
-
-@pytest.mark.parametrize(
-    ("name", "time_s", "place"),
-    [
-        ("broken_incomplete.SRT", 1, (-34.7383, -58.4563, 20.1)),
-        ("matrice_300.srt", 4, (36.6146, -6.1120, 4.1)),
-        ("mavic_air2.srt", 0, (41.420684, 2.162162, math.nan)),
-        ("mavic_mini.SRT", 0, (48.0771, -121.7458, 200.7)),
-        ("mavic_pro.SRT", 3, (-20.2533, 149.0251, 2.0)),
-        ("p4_rtk.SRT", 0, (-34.237922, -58.851745, 85.8)),
-    ],
-)
-def test_each_dialect_of_subtitles_is_read(shared, name, time_s, place):
-    at = read_subtitles(shared / "data/operator/dji_srt" / name).at(time_s)
-    assert (at.latitude_deg, at.longitude_deg, at.above_takeoff_m) == pytest.approx(place, nan_ok=True)
-    if name == "p4_rtk.SRT":  # 24.4° down, towards 110.4°
-        assert at.r_map_camera[:, 2] == pytest.approx([0.8536, -0.3174, -0.4131], abs=1e-3)
-
-
-def test_real_logs_agree_with_their_makers_readers(shared, tmp_path):
-    from pymavlink import mavutil
-
-    for name in ("imagery/cuav_2016/flight.tlog", "operator/logs/dronekit_flight.tlog"):
-        flight, log = (
-            read_autopilot_log(shared / "data" / name),
-            mavutil.mavlogfile(str(shared / "data" / name)),
-        )
-        fixes = {
-            m._timestamp: m.lat
-            for m in iter(log.recv_msg, None)
-            if m.get_type() == "GLOBAL_POSITION_INT" and m.lat
-        }
-        log.close()
-        assert (
-            len(flight.places) >= len(fixes)
-            and np.isin(list(fixes.values()), np.rint(flight.places[:, 0] * 1e7)).all()
-        )
-    for path in (shared / "data/operator/logs").glob("*.ulg"):
-        flight = read_autopilot_log(path)
-        at = flight.at(flight.places_s[2])  # on the ground, and about level
-        assert (
-            flight.places_s[0] > 1.6e9 and abs(at.r_map_camera[2, 2]) < 0.5 and at.r_map_camera[2, 1] < -0.8
-        )
-        for length in (10, 20, 5000):
-            (tmp_path / "cut.ulg").write_bytes(path.read_bytes()[:length])
-            with pytest.raises(InputError):
-                read_autopilot_log(tmp_path / "cut.ulg")
-    with pytest.raises(InputError, match="no aircraft's position"):
-        read_autopilot_log(shared / "data/operator/dji_srt/p4_rtk.SRT")
-    with pytest.raises(InputError, match="no cue times"):
-        read_subtitles(shared / "data/operator/dji_srt/mavic_2_style.SRT")
-
-
-def test_real_calibrations_undo_their_own_distortion(shared):
-    for path in (shared / "data/operator/camera").glob("*.yaml"):
-        lens, rays = read_calibration(path), np.array([[0.1, -0.15, 1], [-0.2, 0.1, 1]])
-        pixels = (
-            cv2.projectPoints(rays, np.zeros(3), np.zeros(3), lens.matrix, lens.distortion)[0][:, 0] + 0.5
-        )
-        np.testing.assert_allclose(lens.rays(pixels) / lens.rays(pixels)[:, 2:], rays, atol=1e-5)

@@ -1,10 +1,9 @@
 """What can be had from a log: the export, the replay and the rerun, whole or cut off."""
 
-import csv
-import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from itertools import groupby
 from types import SimpleNamespace
 
@@ -19,14 +18,17 @@ from scipy.spatial import KDTree
 
 from covey.console.playback import Playback
 from covey.results import flight_log
+from covey.results.debrief import write_debrief
+from covey.results.features import find_features
 from covey.results.log_reading import Entry, LogReader, store_of
 from covey.results.outcome import read_outcome
-from covey.runners.lockstep import run_lockstep
+from covey.runners.lockstep import Lockstep, run_lockstep
 from covey.runners.rerun import rerun_log
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from mission_control import switchboard
 from uav_core import topics
 from uav_core.errors import InputError
+from uav_core.messages import Alert
 from uav_geo.features import read_features
 from uav_geo.geodesy import LocalFrame
 
@@ -50,7 +52,7 @@ def run(tmp_path_factory):
         ],
     }
     out = tmp_path_factory.mktemp("run")
-    run_lockstep(load_plan("search", 1, [f"{k}={json.dumps(v)}" for k, v in settings.items()]), out)
+    run_lockstep(load_plan("search", 1, as_overrides(settings)), out)
     return out
 
 
@@ -60,15 +62,11 @@ def export(run, covey):
     return run / "export"
 
 
-def table(path):
-    return list(csv.DictReader(path.open()))
-
-
 def metres(rows):
     return np.column_stack(FRAME.to_map(*np.array([(r["latitude"], r["longitude"]) for r in rows], float).T))
 
 
-def test_finds_and_flights_are_where_the_truth_has_them(run, export):
+def test_finds_and_flights_are_where_the_truth_has_them(run, export, table):
     truth = KDTree(np.array([(r["x"], r["y"]) for r in table(run / "truth.csv")], float))
     finds = table(export / "finds.csv")
     assert len(finds) >= 2 and truth.query(metres(finds))[0].max() < 15
@@ -80,7 +78,7 @@ def test_finds_and_flights_are_where_the_truth_has_them(run, export):
 
 
 @pytest.mark.parametrize("name", ["mission.geojson", "mission.kml", "mission.gpx"])
-def test_each_map_format_has_the_finds_and_keeps_names_as_text(export, name):
+def test_each_map_format_has_the_finds_and_keeps_names_as_text(export, name, table):
     features = read_features(export / name, [])
     places_m = [each.to_map(FRAME).coords[0] for each in features if each.name.startswith("Find")]
     np.testing.assert_allclose(places_m, metres(table(export / "finds.csv")), atol=0.05)
@@ -89,7 +87,9 @@ def test_each_map_format_has_the_finds_and_keeps_names_as_text(export, name):
     assert {title, "uav1", "not searched"} <= {each.name for each in features}
 
 
-def test_searched_and_unsearched_ground_make_up_the_area_and_what_remains_is_on_the_unsearched(run, export):
+def test_searched_and_unsearched_ground_make_up_the_area_and_what_remains_is_on_the_unsearched(
+    run, export, table
+):
     ground = table(export / "ground.csv")
     areas = {
         name: sum(int(r["area_m2"]) for r in ground if r["title"] == name)
@@ -110,7 +110,7 @@ def test_searched_and_unsearched_ground_make_up_the_area_and_what_remains_is_on_
         assert (np.diff([value for (value,) in remaining.sample(zip(x, y, strict=True))]) < 0).all()
 
 
-def test_there_is_a_flight_plan_for_each_aircraft_and_a_view_in_standard_messages(export):
+def test_there_is_a_flight_plan_for_each_aircraft_and_a_view_in_standard_messages(export, table):
     assert {"uav1.plan", "uav2.plan"} <= {path.name for path in (export / "plans").iterdir()}
     with AnyReader([export / "view.mcap"]) as bag:
         last = {c.topic: bag.deserialize(data, c.msgtype) for c, _, data in bag.messages()}
@@ -122,12 +122,6 @@ def test_there_is_a_flight_plan_for_each_aircraft_and_a_view_in_standard_message
 
 
 def test_the_debrief_prints_on_one_page_however_much_happened(run, open_page, tmp_path):
-    from dataclasses import replace
-
-    from covey.results.debrief import write_debrief
-    from covey.results.features import find_features
-    from uav_core.messages import Alert
-
     outcome = read_outcome(run / "flight.mcap")
     searched = replace(outcome.searched, segments=outcome.searched.segments * 20)
     outcome = replace(outcome, alerts=[Alert(0, "A long alert. " * 14)] * 50, searched=searched)
@@ -141,8 +135,6 @@ def test_the_debrief_prints_on_one_page_however_much_happened(run, open_page, tm
 
 def test_a_log_cut_at_any_byte_opens_and_lacks_at_most_two_seconds(tmp_path):
     """Fault 21. The file's size at each step says when a cut of that length could have happened."""
-    from covey.runners.lockstep import Lockstep
-
     run, log, sizes = (
         Lockstep(load_plan("search", 0, ["fleet.count=1"]), tmp_path),
         tmp_path / "flight.mcap",
@@ -173,7 +165,7 @@ def test_a_cut_log_is_exported_replayed_and_rerun_up_to_its_end(run, covey, tmp_
     assert rerun_log(tmp_path / "flight.mcap", []).difference == ""
 
 
-def test_what_is_not_a_log_of_this_version_is_refused_by_name(run, covey, tmp_path, monkeypatch):
+def test_what_is_not_a_log_of_this_version_is_refused_by_name(run, run_covey, tmp_path, monkeypatch):
     monkeypatch.setattr(flight_log, "FORMAT_VERSION", 99)
     flight_log.FlightLog(tmp_path / "newer.mcap", load_plan("search"), "lockstep").close()
     shutil.copy(run / "summary.json", tmp_path / "other.mcap")
@@ -183,11 +175,11 @@ def test_what_is_not_a_log_of_this_version_is_refused_by_name(run, covey, tmp_pa
         ("none.mcap", "cannot be read"),
     ):
         for command in (["export"], ["replay"], ["replay", "--rerun"]):
-            done = subprocess.run([*covey, *command, tmp_path / name], capture_output=True, text=True)
+            done = run_covey(*command, tmp_path / name)
             assert done.returncode == 2 and why in done.stderr and "Traceback" not in done.stderr
 
 
-def test_a_playback_shows_what_the_ground_knew_then_whichever_way_it_is_wound(run):
+def test_a_playback_shows_what_the_ground_knew_then_whichever_way_it_is_wound(run, table):
     playback = Playback(run / "flight.mcap")
     pictured = {
         float(t): len(list(rows)) for t, rows in groupby(table(run / "tracks.csv"), lambda r: r["time"])
@@ -219,9 +211,9 @@ def test_a_replay_has_a_time_slider_and_commands_nothing(run, start_console, pag
     expect(page.locator(".aircraft", has_text="Work")).to_have_count(2)
     page.get_by_label("Rate").select_option("64")
     page.get_by_role("button", name="Play").click()
-    expect(page.locator(".aircraft", has_text="Landed")).to_have_count(2, timeout=60_000)
+    expect(page.locator(".aircraft", has_text="Landed")).to_have_count(2)
     page.get_by_role("button", name="Debrief").click()
-    expect(page.locator("#panel")).to_contain_text(NAME, timeout=60_000)
+    expect(page.locator("#panel")).to_contain_text(NAME)
     assert page.locator("img").count() == 0
     assert page.request.post(f"{url}api/judge", data={"find": "1-0-1", "verdict": "rejected"}).status == 403
 

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from collections import defaultdict
 from itertools import combinations
 
 import numpy as np
@@ -23,7 +24,7 @@ def search(tmp_path_factory):
     return run_lockstep(load_plan("search", seed=1), out), out
 
 
-def table(path):
+def columns(path):
     return np.genfromtxt(path, delimiter=",", names=True)
 
 
@@ -32,13 +33,7 @@ def places(rows, time_s):
     return np.column_stack([rows["x"], rows["y"]])
 
 
-def assert_safe(summary):
-    assert (summary.failure, summary.fence_breaches) == (None, 0)
-    assert summary.min_separation_m >= summary.separation_limit_m
-    assert summary.radio_bytes_per_s <= 900
-
-
-def test_four_aircraft_find_the_people_orbit_them_and_come_home_apart(search):
+def test_four_aircraft_find_the_people_orbit_them_and_come_home_apart(search, assert_safe):
     summary, _ = search
     assert_safe(summary)
     assert (summary.objects, summary.landed) == (10, 4)
@@ -48,7 +43,7 @@ def test_four_aircraft_find_the_people_orbit_them_and_come_home_apart(search):
 
 def test_the_summarys_gospa_and_separation_follow_from_the_tables(search):
     summary, out = search
-    truth, tracks, aircraft = (table(out / f"{name}.csv") for name in ("truth", "tracks", "aircraft"))
+    truth, tracks, aircraft = (columns(out / f"{name}.csv") for name in ("truth", "tracks", "aircraft"))
     scores = []
     for time_s in np.unique(truth["time"]):
         apart_m = cdist(places(truth, time_s), places(tracks, time_s)).clip(max=25)
@@ -67,7 +62,7 @@ def test_the_summarys_gospa_and_separation_follow_from_the_tables(search):
 
 def test_each_finds_degrees_lead_to_a_person(search):
     summary, out = search
-    (latitude_deg, longitude_deg, _), truth, near = summary.origin, table(out / "truth.csv"), 0
+    (latitude_deg, longitude_deg, _), truth, near = summary.origin, columns(out / "truth.csv"), 0
     features = json.loads((out / "finds.geojson").read_text())["features"]
     for feature in features:
         bearing_deg, _, away_m = Geod(ellps="WGS84").inv(
@@ -82,16 +77,16 @@ def test_the_log_opens_as_a_ros_bag_and_holds_the_radio_traffic_that_was_scored(
     summary, out = search
     with AnyReader([out / "flight.mcap"]) as bag:
         assert bag.topics["/uav3/pose"].msgtype == "uav_interfaces/msg/Pose"
-        busiest = 0
-        for connection in bag.connections:
-            sent = [
-                (t, bag.deserialize(data, connection.msgtype)) for _, t, data in bag.messages([connection])
-            ]
+        sent = defaultdict(list)
+        for connection, time_ns, data in bag.messages():
+            message = bag.deserialize(data, connection.msgtype)
             if connection.topic.endswith("radio_out"):
-                times_ns, sizes = np.array([(t, len(packets.data) + 28) for t, packets in sent]).T
-                busiest = max(
-                    busiest, *(sizes[(t <= times_ns) & (times_ns < t + 10**10)].sum() for t in times_ns)
-                )
+                sent[connection.topic].append((time_ns, len(message.data) + 28))
+    busiest = max(
+        sizes[(t <= times_ns) & (times_ns < t + 10**10)].sum()
+        for times_ns, sizes in map(np.transpose, sent.values())
+        for t in times_ns
+    )
     assert summary.radio_bytes_per_s == pytest.approx(busiest / 10)
 
 
@@ -132,7 +127,7 @@ def test_one_seed_gives_the_same_files_in_any_process_and_another_seed_does_not(
     ],
     ids=" ".join,
 )
-def test_other_fleets_and_policies_finish_safely(small_search, overrides, tmp_path):
+def test_other_fleets_and_policies_finish_safely(small_search, overrides, tmp_path, assert_safe):
     plan = load_plan("search", 2, small_search + overrides)
     summary = run_lockstep(plan, tmp_path)
     assert_safe(summary)
@@ -140,13 +135,15 @@ def test_other_fleets_and_policies_finish_safely(small_search, overrides, tmp_pa
     assert summary.tasks_done == summary.tasks_total
 
 
-def test_with_dead_radios_the_fleet_comes_home_apart_and_the_ground_learns_nothing(small_search, tmp_path):
+def test_with_dead_radios_the_fleet_comes_home_apart_and_the_ground_learns_nothing(
+    small_search, tmp_path, assert_safe
+):
     summary = run_lockstep(load_plan("search", 2, [*small_search, "fleet.count=4", "radio.loss=1"]), tmp_path)
     assert_safe(summary)
     assert (summary.landed, summary.found, summary.tasks_done) == (4, 0, 0)
 
 
-def test_a_short_battery_brings_aircraft_home_with_work_undone(tmp_path):
+def test_a_short_battery_brings_aircraft_home_with_work_undone(tmp_path, assert_safe):
     summary = run_lockstep(
         load_plan("search", 2, ["fleet.count=2", "fleet.airframe.endurance_s=400"]), tmp_path
     )
@@ -160,7 +157,7 @@ def test_a_fleet_that_the_ground_cannot_hear_never_launches(small_search, tmp_pa
     assert (tmp_path / "aircraft.csv").read_text() == "time,id,x,y,z\n"
 
 
-def test_a_real_area_in_freetown_is_searched(shared, tmp_path):
+def test_a_real_area_in_freetown_is_searched(shared, tmp_path, assert_safe):
     area = shared / "data/operator/geojson/freetown_aoi.geojson"
     summary = run_lockstep(load_plan("search", 0, [f"mission.area={area}"]), tmp_path)
     assert_safe(summary)
@@ -168,23 +165,23 @@ def test_a_real_area_in_freetown_is_searched(shared, tmp_path):
     assert summary.found >= 9 and summary.landed == 4
 
 
-def test_fixed_wings_track_real_ships(shared, tmp_path):
+def test_fixed_wings_track_real_ships(shared, tmp_path, assert_safe):
     ships = shared / "data/trajectories/gps/SolentAIS_20160112_130211.csv.gz"
     summary = run_lockstep(load_plan("harbour", 0, [f"objects.file={ships}", "duration_s=700"]), tmp_path)
     assert_safe(summary)
-    with_no_tracks = len(table(tmp_path / "truth.csv")) / 701 * summary.gospa_cutoff_m / 2
+    with_no_tracks = len(columns(tmp_path / "truth.csv")) / 701 * summary.gospa_cutoff_m / 2
     assert summary.found > 0.8 * summary.objects and summary.gospa < 0.6 * with_no_tracks
 
 
 @pytest.mark.parametrize("scenario", ["patrol", "obstacles"])
-def test_the_patrol_and_the_obstacle_course_are_finished_safely(scenario, tmp_path):
+def test_the_patrol_and_the_obstacle_course_are_finished_safely(scenario, tmp_path, assert_safe):
     plan = load_plan(scenario, 1)
     summary = run_lockstep(plan, tmp_path)
     assert_safe(summary)
     assert summary.tasks_done >= summary.tasks_total - 1 and summary.landed == len(plan.mission.aircraft)
 
 
-def test_a_hundred_aircraft_hear_their_mission_and_take_off_apart():
+def test_a_hundred_aircraft_hear_their_mission_and_take_off_apart(assert_safe):
     run = Lockstep(load_plan("swarm", 0, ["duration_s=12"]), nodes=FLYING_NODES)
     assert_safe(run.run())
     assert len(run.simulation.history.truths[-1].aircraft) == 100

@@ -10,7 +10,7 @@ from covey.runners.lockstep import FLYING_NODES
 from mission_control.rulings import Decision, newest, ruled
 from uav_core import topics
 from uav_core.controls import OPTIONAL_NODES
-from uav_core.messages import Action, Adjustment, Finds, Judgement, OperatorCommand, Ruling, Urgency
+from uav_core.messages import Action, Adjustment, Controls, Finds, Judgement, OperatorCommand, Ruling, Urgency
 from uav_core.messages.mission import checksums
 from uav_core.steward import State
 
@@ -28,10 +28,6 @@ def adjust(flown, key, value, *aircraft):
 
 def judge(flown, find, ruling):
     assert call(flown, topics.JUDGE_FIND, Judgement(find, ruling, 0, np.zeros(2))).accepted
-
-
-def last(flown, machine, topic):
-    return flown.said[machine, topic][-1][1]
 
 
 def count(flown, machine, topic, start_s, end_s):
@@ -62,13 +58,13 @@ def test_two_aircraft_with_one_id_say_so(flight):
     machines[3].start([type(each)(each.params) for each in machines[2].components])
     call(flown.until(1), topics.SUBMIT_MISSION, replace(flown.run.simulation.plan.mission, standby=True))
     flown.until(15)
-    assert [last(flown, each, topics.READINESS).twin for each in (1, 2, 3)] == [False, True, True]
+    assert [flown.last(each, topics.READINESS).twin for each in (1, 2, 3)] == [False, True, True]
     assert {each.sender: each.twin for _, each in flown.said[0, topics.PEER_READINESS]} == {1: False, 2: True}
 
 
 def test_rulings_reach_the_fleet_outlive_the_ground_and_send_an_aircraft_to_look_again(flight):
     flown = flight(nodes=(), mission__orbit_finds=False, **STILL).until(110)
-    rejected, doubted = last(flown, 0, topics.FINDS).id.tolist()
+    rejected, doubted = flown.last(0, topics.FINDS).id.tolist()
 
     def orbited():
         return {goal.task for goals in flown.history.goals.values() for goal in goals} & {rejected, doubted}
@@ -80,12 +76,12 @@ def test_rulings_reach_the_fleet_outlive_the_ground_and_send_an_aircraft_to_look
     flown.until(115).world.upset("reboot", [0])
     flown.until(200)
     for machine in (0, 1, 2):
-        finds = last(flown, machine, topics.FINDS)
+        finds = flown.last(machine, topics.FINDS)
         assert dict(zip(finds.id, finds.ruling, strict=True)) == {rejected: 2, doubted: 3}
-    status = last(flown, 0, topics.MISSION_STATUS)
+    status = flown.last(0, topics.MISSION_STATUS)
     assert orbited() == {doubted} and status.done[status.task == doubted].tolist() == [1]
     judge(flown, doubted, Ruling.LOOK_AGAIN)
-    status = last(flown.until(280), 0, topics.MISSION_STATUS)
+    status = flown.until(280).last(0, topics.MISSION_STATUS)
     assert status.laps[status.task == doubted].tolist() == [2]
     assert not call(flown, topics.JUDGE_FIND, Judgement(5, Ruling.CONFIRMED, 0, np.zeros(2))).accepted
 
@@ -115,10 +111,10 @@ def test_a_watched_aircraft_reports_its_nodes_and_takes_parameters_and_no_other_
     assert json.loads(told["planning.parameters"])["pointing"]["policy"] == "fixed"
     assert "key" not in json.loads(told["flight.parameters"])
     assert "link: budget_bytes_per_s is now 450" in told["flight.debug"]
-    assert [last(flown, each, topics.GIMBAL_COMMAND).follow_point for each in (1, 2)] == [False, True]
+    assert [flown.last(each, topics.GIMBAL_COMMAND).follow_point for each in (1, 2)] == [False, True]
     assert sum(size for ns, size in flown.history.sent_bytes[1].items() if ns > 75e9) <= 4500
     flown.world.upset("reboot", [1])
-    assert not last(flown.until(130), 1, topics.GIMBAL_COMMAND).follow_point
+    assert not flown.until(130).last(1, topics.GIMBAL_COMMAND).follow_point
     assert count(flown, 1, topics.HEALTH, 91, 130) == 0
 
 
@@ -142,8 +138,6 @@ def test_a_bad_adjustment_is_refused_with_its_cause(flight, key, value, why):
 
 
 def test_an_aircraft_keeps_its_safety_on_whatever_the_radio_says(flight):
-    from uav_core.messages import Controls
-
     flown = flight(nodes=CONTROLLED).until(20)
     controls = Controls(np.zeros(2, int), np.ones(2, int), "safety.enabled=false\nbudget_bytes_per_s=1")
     flown.run.machines[1].deliver(topics.CONTROLS, controls, flown.world.now_ns)
@@ -161,22 +155,22 @@ def test_every_optional_node_can_be_turned_off_and_on_in_flight(flight):
     nodes = next(each for _, each in flown.said[1, topics.BULLETIN] if each.subject == "planning.nodes")
     assert set(np.array(nodes.text.split())[health.state == State.DISABLED]) == set(OPTIONAL_NODES)
     assert count(flown, 1, topics.SCAN, 30, 70) == 0 < count(flown, 2, topics.SCAN, 30, 70)
-    assert "Aircraft 1 has had its tracker turned off." in last(flown, 0, topics.ALARMS).texts
+    assert "Aircraft 1 has had its tracker turned off." in flown.last(0, topics.ALARMS).texts
     for node in reversed(OPTIONAL_NODES):
         adjust(flown, f"{node}.enabled", True)
         flown.until(flown.time_s + 4)
     assert flown.finish().found == 2 and count(flown, 1, topics.LOOK_REASON, 120, 190) > 60
-    assert last(flown, 0, topics.ALARMS).texts == ""
+    assert flown.last(0, topics.ALARMS).texts == ""
 
 
 def test_alarms_are_ranked_and_leave_when_their_trouble_does(flight):
     events = [{"at_s": 30, "do": "radio_off", "aircraft": [2]}, {"at_s": 60, "do": "radio_on"}]
     flown = flight(nodes=CONTROLLED, events=events, mission__size_m=[1500, 1000]).until(10)
     adjust(flown, "logging", False, 1)
-    alarms = last(flown.until(59), 0, topics.ALARMS)
+    alarms = flown.until(59).last(0, topics.ALARMS)
     assert alarms.urgency.tolist() == [Urgency.DANGER, Urgency.ADVICE]
     assert alarms.texts.startswith("Aircraft 2 has fallen silent")
-    assert last(flown.until(75), 0, topics.ALARMS).texts == "Aircraft 1 has had its logging turned off."
+    assert flown.until(75).last(0, topics.ALARMS).texts == "Aircraft 1 has had its logging turned off."
 
 
 def test_onboard_rates_do_not_change_when_the_ground_link_is_cut(flight):

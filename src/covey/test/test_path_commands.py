@@ -1,5 +1,3 @@
-import subprocess
-
 import numpy as np
 import pytest
 
@@ -7,10 +5,10 @@ SQUARE = "id,x,y\na,0,0\nc,100,100\nb,100,0\nd,0,100\n"
 
 
 @pytest.fixture
-def run(covey, tmp_path):
+def run(run_covey, tmp_path):
     def run(*arguments, points=SQUARE):
         (tmp_path / "points.csv").write_text(points)
-        return subprocess.run([*covey, *arguments], cwd=tmp_path, capture_output=True, text=True)
+        return run_covey(*arguments)
 
     return run
 
@@ -37,7 +35,7 @@ def test_a_turning_tour_writes_its_flight_path(run, tmp_path):
         (SQUARE + "a,5,5\n", "--reach=0", "already given"),
         (SQUARE + "e,five,5\n", "--reach=0", "points.csv:6"),
         (SQUARE + "Total,200,200\n", "--reach=0", "row of totals"),
-        ("id,x\na,1\n", "--reach=0", "y"),
+        ("id,x\na,1\n", "--reach=0", "no 'y' column"),
         (SQUARE, "--turn-radius=nan", "not a distance"),
         (SQUARE, "--path=points.csv", "the points"),
     ],

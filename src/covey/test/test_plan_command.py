@@ -5,7 +5,6 @@ import subprocess
 
 import numpy as np
 import pytest
-import rasterio
 import shapely
 
 from covey.commands.plan import plan
@@ -92,14 +91,10 @@ def test_a_problem_is_put_down_to_the_users_own_file(area, tmp_path):
 
 
 @pytest.fixture
-def slope(tmp_path):
+def slope(geotiff):
     """Rises to the east by one in ten, from 1,000 m at the origin, for 2 km each way."""
-    layout = {"width": 200, "height": 200, "count": 1, "dtype": "float32", "crs": FRAME.crs}
-    with rasterio.open(
-        tmp_path / "dem.tif", "w", transform=rasterio.Affine(20, 0, -2000, 0, -20, 2000), **layout
-    ) as file:
-        file.write(np.tile(1000 + 0.1 * np.arange(-1990, 2000, 20), (200, 1)), 1)
-    return tmp_path / "dem.tif"
+    heights_m = np.tile(1000 + 0.1 * np.arange(-1990, 2000, 20), (200, 1)).astype(np.float32)
+    return geotiff("dem.tif", heights_m, (-2000, 2000), 20, FRAME.crs)
 
 
 def test_a_plan_over_real_terrain_is_made_offline_and_clears_its_highest_ground(

@@ -2,19 +2,18 @@
 
 import csv
 import re
-import subprocess
 
 import numpy as np
 import pytest
 
 
 @pytest.fixture
-def recognise(covey, tmp_path):
+def recognise(run_covey, tmp_path):
     def recognise(train, test, *options):
         for name, arrays in (("train", train), ("test", test)):
             np.savez(tmp_path / f"{name}.npz", **arrays)
         arguments = "--train=train.npz", "--test=test.npz", "--out=labels.csv", *options
-        return subprocess.run([*covey, "recognise", *arguments], cwd=tmp_path, capture_output=True, text=True)
+        return run_covey("recognise", *arguments)
 
     return recognise
 
@@ -64,7 +63,6 @@ def test_the_azimuth_of_measured_chips_is_within_four_degrees(recognise, shared)
         {n: chips[n][rows] for n in ("image", "label", "azimuth_deg")} for rows in (is_high, ~is_high)
     )
     said = recognise(train, test).stdout
-    print(said)
     assert float(re.search(r"azimuth: ([\d.]+)", said)[1]) < 4
 
 

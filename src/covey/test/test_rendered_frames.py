@@ -2,8 +2,6 @@
 
 import base64
 import json
-import re
-import subprocess
 
 import cv2
 import numpy as np
@@ -79,39 +77,3 @@ def test_people_are_found_in_frames_and_their_thumbnails_cross_a_lossy_radio(tmp
             base64.b64encode((out / f"thumbnails/find-{number}.webp").read_bytes()).decode()
         )
         assert f'{image}" alt="">Find {number}<' in debrief
-
-
-def test_bounds_allow_a_greater_height_for_larger_objects_and_for_zoom(covey):
-    def height_m(*arguments):
-        return int(
-            re.search(
-                r"apart from (\d+) m", subprocess.check_output([*covey, "bounds", *arguments], text=True)
-            )[1]
-        )
-
-    assert height_m("Person,animal") < min(
-        height_m("person", "animal", "--zoom", "3"), height_m("car", "van")
-    )
-
-
-def test_a_range_image_raises_the_height_of_a_faint_camera(covey):
-    said = [
-        subprocess.check_output([*covey, "bounds", "car", "van", "--contrast=0.5", *more], text=True)
-        for more in ([], ["--range-sigma=0.3"])
-    ]
-    alone_m, fused_m = (int(re.search(r"apart from (\d+) m", each)[1]) for each in said)
-    assert fused_m > alone_m
-
-
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        (["car", "vna"], "Did you mean 'van'"),
-        (["car"], "two or more"),
-        (["car", "van", "--camera", "no.yaml"], "no.yaml"),
-    ],
-)
-def test_bounds_refuses_bad_input_with_a_fix(covey, arguments, words):
-    result = subprocess.run([*covey, "bounds", *arguments], capture_output=True, text=True)
-    assert result.returncode == 2
-    assert words in result.stderr

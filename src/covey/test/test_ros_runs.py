@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 from mcap.reader import make_reader
@@ -68,9 +67,9 @@ def test_a_node_that_dies_ends_the_run_and_is_named(in_flight, ros_network, proc
     assert not processes_naming(tmp_path) and logged_topics(tmp_path)
 
 
-def test_the_nodes_stop_even_if_the_command_is_killed(in_flight, ros_network, processes_naming, tmp_path):
+def test_the_nodes_stop_even_if_the_command_is_killed(
+    in_flight, ros_network, processes_naming, tmp_path, until
+):
     in_flight("--ros").kill()
-    deadline_s = time.monotonic() + 120
-    while processes_naming(tmp_path) and time.monotonic() < deadline_s:
-        time.sleep(0.1)
-    assert not processes_naming(tmp_path) and logged_topics(tmp_path)
+    until(lambda: not processes_naming(tmp_path))
+    assert logged_topics(tmp_path)

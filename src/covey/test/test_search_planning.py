@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-import rasterio
 from pyproj import Geod, Transformer
 
 from covey.scenario.loading import as_overrides, load_plan
@@ -83,39 +82,34 @@ def test_a_caltopo_export_gives_the_site_its_origin_area_places_and_weights(tmp_
     assert "left out 1 features" in made.notes[0]
 
 
-def write_geotiff(path, values, **changes):
-    """A kilometre square of the British grid about the origin."""
+@pytest.fixture
+def prior_file(geotiff):
+    """The settings for a prior that is a kilometre square of the British grid about the origin."""
     east, north = Transformer.from_crs(4326, 27700, always_xy=True).transform(LONGITUDE, LATITUDE)
-    corner = rasterio.Affine(100, 0, east - 600, 0, -100, north + 600)
-    layout = {
-        "driver": "GTiff",
-        "width": 12,
-        "height": 12,
-        "count": 1,
-        "dtype": "float32",
-        "crs": "EPSG:27700",
-    }
-    with rasterio.open(path, "w", transform=corner, **layout | changes) as file:
-        file.write(values.astype("float32"), 1)
-    return {"search.prior": {"file": str(path), "elsewhere": 0.01}}
+
+    def prior_file(name, values, crs="EPSG:27700", nodata=None):
+        path = geotiff(name, values.astype(np.float32), (east - 600, north + 600), 100, crs, nodata)
+        return {"search.prior": {"file": str(path), "elsewhere": 0.01}}
+
+    return prior_file
 
 
-def test_a_geotiff_in_another_projection_is_a_prior_and_has_none_where_it_has_no_data(tmp_path):
+def test_a_geotiff_in_another_projection_is_a_prior_and_has_none_where_it_has_no_data(prior_file):
     values = np.ones((12, 12))
     values[:6, 6:], values[6:, :6] = 4, -9999
-    made = plan(write_geotiff(tmp_path / "prior.tif", values, nodata=-9999))
+    made = plan(prior_file("prior.tif", values, nodata=-9999))
     north_east, south_west = shares(made, lambda x, y: (x > 0) & (y > 0), lambda x, y: (x < 0) & (y < 0))
     assert (north_east, south_west) == pytest.approx((4 / 6, 0), abs=0.03)
 
 
-def test_an_unusable_geotiff_is_refused_with_its_cause(tmp_path):
+def test_an_unusable_geotiff_is_refused_with_its_cause(tmp_path, prior_file):
     (text := tmp_path / "text.tif").write_text('<VRTDataset rasterXSize="1" rasterYSize="1"></VRTDataset>')
     for settings, cause in (
-        (write_geotiff(tmp_path / "a.tif", -np.ones((12, 12))), "negative"),
-        (write_geotiff(tmp_path / "b.tif", np.ones((12, 12)), crs=None), "no coordinate system"),
-        (write_geotiff(tmp_path / "c.tif", np.ones((12, 12)), count=3), "3 bands"),
+        (prior_file("a.tif", -np.ones((12, 12))), "negative"),
+        (prior_file("b.tif", np.ones((12, 12)), crs=None), "no coordinate system"),
+        (prior_file("c.tif", np.ones((3, 12, 12))), "3 bands"),
         (
-            write_geotiff(tmp_path / "d.tif", np.ones((12, 12))) | {"origin.latitude_deg": 50},
+            prior_file("d.tif", np.ones((12, 12))) | {"origin.latitude_deg": 50},
             "no part of the area",
         ),
         ({"search.prior": {"file": str(text)}}, "not a whole GeoTIFF"),

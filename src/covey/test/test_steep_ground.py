@@ -1,19 +1,19 @@
 """Ground too far below level flight is named before launch, and can be searched as a band of its own."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import rasterio
 import shapely
 from typer.testing import CliRunner
 
 from covey.cli import app
-from covey.console import views
-from covey.console.checks import sight_check
-from covey.console.draft import Choices, Draft
+from covey.console import operations, views
+from covey.console.draft import Choices
 from covey.console.picture import Briefing, Picture
+from covey.console.station import Station
 from covey.results.history import History
 from covey.results.search import searched
 from covey.scenario.loading import load_plan
@@ -28,12 +28,11 @@ SIGHT_M = 1.5 * (320 / np.tan(np.radians(16))) / 6  # at which the thermal camer
 
 
 @pytest.fixture
-def slope(tmp_path):
+def slope(tmp_path, geotiff):
     """Ground that is 2,000 m high at the origin, and rises by a metre in two to the east."""
     east_m = np.arange(-1500, 1500, 10) + 5.0
-    crs, corner = "+proj=aeqd +lat_0=46.8 +lon_0=9.8", rasterio.Affine(10, 0, -1500, 0, -10, 1500)
-    with rasterio.open(tmp_path / "slope.tif", "w", "GTiff", 300, 300, 1, crs, corner, "float32") as file:
-        file.write(np.tile(2000 + east_m / 2, (300, 1)), 1)
+    heights_m = np.tile(2000 + east_m / 2, (300, 1)).astype(np.float32)
+    geotiff("slope.tif", heights_m, (-1500, 1500), 10, "+proj=aeqd +lat_0=46.8 +lon_0=9.8")
     (path := tmp_path / "slope.yaml").write_text("""
 origin: {latitude_deg: 46.8, longitude_deg: 9.8}
 terrain: {file: slope.tif}
@@ -89,12 +88,20 @@ def test_a_band_with_no_ground_is_refused(slope, changes, fix):
         load_plan(slope, 0, changes)
 
 
-def test_low_ground_is_no_go_until_it_is_accepted(slope):
-    steep, band = load_plan(slope), load_plan(slope, 0, ["mission.ground_m=[2150, 2300]"])
-    accepted = Draft(choices=Choices(accepts_low_ground=True))
-    assert [sight_check(*each)[0] for each in ((Draft(), steep), (accepted, steep), (Draft(), band))] == [
-        False, True, True,
-    ]  # fmt: skip
+def test_low_ground_is_no_go_until_it_is_accepted_and_other_low_ground_is_no_go_again(slope, tmp_path):
+    def is_go(**choices):
+        operations.choose(station, Choices(**choices))
+        station.planned()
+        return station.sight_check()[0]
+
+    with closing(station := Station(tmp_path / "desk", slope)):
+        assert is_go() is False
+        operations.accept_low_ground(station)
+        assert is_go() is is_go(expected=7) is True
+        assert is_go(height_m=120) is False
+        assert is_go(height_m=None, ground_from_m=2150, ground_to_m=2300) is True
+        with pytest.raises(InputError, match="nothing to accept"):
+            operations.accept_low_ground(station)
 
 
 def test_a_segment_is_not_searched_outside_the_band(slope, make_unfound):

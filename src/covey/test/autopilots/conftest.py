@@ -1,6 +1,5 @@
 """A rig on which the flying stack meets autopilots: stand-ins, or ArduPilot's own simulator."""
 
-import json
 import math
 import os
 from collections import defaultdict
@@ -15,7 +14,7 @@ from covey.console.checks import go_no_go
 from covey.console.picture import Picture
 from covey.runners.lockstep import FLYING_NODES
 from covey.runners.parameters import params_for
-from covey.scenario.loading import load_plan
+from covey.scenario.loading import as_overrides, load_plan
 from covey.wiring import components_in
 from covey_sim.autopilot import KINDS
 from covey_sim.autopilot.sitl import Sitl
@@ -23,10 +22,7 @@ from uav_core import topics
 from uav_core.equipment import Origin
 from uav_core.identity import Identity
 from uav_core.machine import Machine
-from uav_core.messages import (
-    OperatorCommand,
-    Packets,
-)
+from uav_core.messages import OperatorCommand, Packets
 from uav_geo.geodesy import LocalFrame
 from uav_links.autopilot.node import Autopilot
 from uav_links.autopilot.wire import Framer, mavlink
@@ -80,7 +76,7 @@ class Rig:
             "mission.size_m": [300, 300],
             "mission.search_area": False,
         }
-        self.plan = plan = load_plan("search", 0, [f"{k}={json.dumps(v)}" for k, v in settings.items()])
+        self.plan = plan = load_plan("search", 0, as_overrides(settings))
         self.mission, self.now_ns, origin = plan.mission, EPOCH_NS, plan.world.origin
         self.frame = LocalFrame(origin.latitude_deg, origin.longitude_deg)
         self.homes_m = dict(zip(ids, self.mission.homes_m, strict=True))
