@@ -28,7 +28,7 @@ DETAILS = {
     "imagery.md": "detect locate recognise bounds",
     "tracking.md": "track score",
     "../guides/experiments.md": "experiment",
-    "../speed.md": "bench",
+    "../benchmarks/speed.md": "bench",
 }
 
 
