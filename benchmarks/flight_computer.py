@@ -1,4 +1,4 @@
-"""What `covey fly` costs a flight computer. Run it as root: see docs/benchmarks/field.md.
+"""What `covey fly` costs a flight computer. Run it as root: see docs/benchmarks/speed.md.
 
     python benchmarks/flight_computer.py [--minutes 3] [--quarter]
 
