@@ -35,8 +35,9 @@ install-gazebo: setup
 test: lint
 	@# Tests start many processes, which would each compile the source where Python may not write bytecode.
 	$(BIN)/python -m compileall -q src sim
+	@# In their own order the long files come first, and the short ones fill in at the end.
 	OMP_NUM_THREADS=1 LD_LIBRARY_PATH="$(VENV)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/python -P -m pytest \
-		--numprocesses=auto --maxprocesses=4 --dist=loadfile
+		--numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

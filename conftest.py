@@ -1,5 +1,6 @@
 """Fixtures for every package's tests."""
 
+import gc
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,12 @@ from mission_control.tasks import numbered
 from uav_core.frames import camera_quaternion
 from uav_core.messages import FlightMode, Mission, Neighbours, Pattern, Pose, Raster, Tracks, Unfound
 from uav_core.places import place_columns
+
+
+def pytest_collection_finish():
+    """A flight makes many objects, for which the collector would go over every module again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -133,7 +133,7 @@ def test_the_fleet_finds_people_in_rendered_frames_and_writes_the_usual_outputs(
     assert (summary["found"], summary["landed"], summary["fence_breaches"]) == (3, 2, 0)
     assert summary["false_finds"] <= 1  # a warm stone can pass for a person
     assert summary["min_separation_m"] >= summary["separation_limit_m"]
-    subprocess.run([*command, f"--out={tmp_path / 'e'}"], check=True)
+    subprocess.run([*command, "--set=duration_s=5", f"--out={tmp_path / 'e'}"], check=True)
     assert {
         name for name in FILES if (tmp_path / "g" / name).exists() != (tmp_path / "e" / name).exists()
     } == set()

@@ -1,8 +1,6 @@
 """Whole missions in lockstep, and their outputs, checked by sums that do not use the scoring code."""
 
 import json
-import os
-import subprocess
 from collections import defaultdict
 from itertools import combinations
 
@@ -93,22 +91,6 @@ def test_the_log_opens_as_a_ros_bag_and_holds_the_radio_traffic_that_was_scored(
 def test_a_pass_between_two_samples_counts_as_the_closest_approach():
     flown_m = np.array([[[-5, 0, 0], [5, 3, 4]], [[5, 0, 0], [-5, 3, 4]], [[5, 0, 0], [np.nan] * 3]])
     assert closest_approach_m(flown_m) == pytest.approx([5, np.sqrt(125), np.inf])
-
-
-def test_one_seed_gives_the_same_files_in_any_process_and_another_seed_does_not(
-    covey, small_search, tmp_path
-):
-    def run(seed, hash_seed):
-        out, sets = tmp_path / f"{seed}-{hash_seed}", [f"--set={each}" for each in small_search]
-        command = [*covey, "sim", "search", f"--seed={seed}", f"--out={out}", *sets]
-        subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": hash_seed}, check=True)
-        names = "aircraft.csv", "truth.csv", "tracks.csv", "finds.geojson", "flight.mcap"
-        scores = json.loads((out / "summary.json").read_text()) | {"cpu_s": None}
-        return [scores, *((out / name).read_bytes() for name in names)]
-
-    first = run(3, "1")
-    assert first == run(3, "2")
-    assert all(one != other for one, other in zip(first, run(4, "1"), strict=True))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The flying stack against autopilots, over MAVLink. With $COVEY_SITL, against ArduPilot itself too.
 
-The figures that docs/benchmarks/field.md gives are printed: run with -s.
+The figures that docs/benchmarks/flight.md gives are printed: run with -s.
 """
 
 import math
