@@ -85,6 +85,23 @@ def test_a_relay_repairs_what_the_author_keeps_sending_over_a_link_that_is_down_
     assert held(deaf, 1) == {0: b"news"}
 
 
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("kind", [URGENT, BULK])
+def test_all_that_anyone_heard_of_a_dead_aircraft_spreads_whatever_gaps_it_left(seed, kind):
+    rng, pair, anyone = random.Random(seed), [station(0), station(1)], set()
+    for version in range(1, 80):
+        for each in pair:
+            if rng.random() < 0.3:
+                each.hear(Packet(2, 0, 0, b"", [], None, [Record(2, 0, version, 0, kind, version, b"x")]), 0)
+                anyone.add(version)
+    for step in range(200):
+        for speaker, listener in (pair, pair[::-1]):
+            listener.hear(speaker.speak(b"", b"", step * STEP_NS), step * STEP_NS)
+    for each in pair:
+        assert {record.key for record in each.contents()[1]} == anyone
+        assert not each.speak(b"", b"", 200 * STEP_NS).records
+
+
 def test_an_older_or_repeated_record_is_no_news():
     ledger = Ledger(1, 0, Lane.URGENT)
     old, new = (Record(1, 0, v, 0, URGENT, 5, bytes([v])) for v in (1, 2))

@@ -69,7 +69,7 @@ class Gossip:
         self._asked_ns: dict[Stream, int] = {}
         self._tokens = budget_bytes_per_s
         self._refilled_ns: int | None = None
-        self._digest_due_ns = self._digest_from = self._relay_turn = 0
+        self._digest_due_ns = self._digest_from = self._digest_round = self._relay_turn = 0
 
     def ledger(self, author: int, boot: int, lane: Lane) -> Ledger:
         if (ledger := self._ledgers.get((author, boot, lane))) is None:
@@ -221,10 +221,12 @@ class Gossip:
         later = sorted(author for author in self._by_author if author >= self._digest_from)
         for count in range(min(len(later), AUTHORS_PER_DIGEST), -1 if not later else 0, -1):
             first, last = self._digest_from, later[count] - 1 if count < len(later) else MAX_AIRCRAFT_ID
-            holdings = [each.holding for author in later[:count] for each in self._by_author[author]]
+            ledgers = chain.from_iterable(self._by_author[author] for author in later[:count])
+            holdings = [each.holding_in_turn(self._digest_round) for each in ledgers]
             packet.digest = Digest(first, last, [each for each in holdings if each.ranges])
             if air_bytes(packet) <= room:
                 self._digest_from = (last + 1) % (MAX_AIRCRAFT_ID + 1)
+                self._digest_round += self._digest_from == 0
                 self._digest_due_ns = now_ns + DIGEST_PERIOD_NS
                 self._aired_ns = {a: t for a, t in self._aired_ns.items() if now_ns - t < IN_FLIGHT_NS}
                 self._left_ns = {a: t for a, t in self._left_ns.items() if now_ns - t < WANT_LIFE_NS}

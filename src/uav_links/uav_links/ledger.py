@@ -5,6 +5,7 @@ that it was overwritten. Records can then arrive in any order, by any route, and
 exactly what is missing.
 """
 
+import math
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator
 
@@ -33,6 +34,14 @@ class Ledger:
                 *self.stream, tuple(ranges[:MAX_RANGES_TOLD]), len(ranges) <= MAX_RANGES_TOLD
             )
         return self._holding
+
+    def holding_in_turn(self, turn: int) -> Holding:
+        """Some of the gaps, and other turns tell the rest: a dead author's first ones may never be filled."""
+        gaps, step = len(self._settled) - 1, MAX_RANGES_TOLD - 1
+        if gaps <= step or not (first := turn % math.ceil(gaps / step) * step):
+            return self.holding
+        (_, passed_over), *ranges = self._settled[first : first + MAX_RANGES_TOLD]
+        return Holding(*self.stream, ((0, passed_over), *ranges), gaps <= first + step)
 
     @property
     def newest_version(self) -> int:
