@@ -22,6 +22,7 @@ from mission_control.sightings import (
     NO_FIND,
     Sighting,
     by_find,
+    has_left,
     log_density,
     merged_ids,
     oldest_first,
@@ -33,7 +34,7 @@ from uav_core.component import Component, on, to_ns
 from uav_core.config import Settings
 from uav_core.equipment import ObjectKind
 from uav_core.identity import Identity, track_id, track_label
-from uav_core.messages import Finds, Mission, Rulings, Sightings, Tracks, Unfound
+from uav_core.messages import Finds, Mission, Ruling, Rulings, Sightings, Tracks, Unfound
 from uav_core.messages.sensing import CONFIRMED_EXISTENCE, CONFIRMED_HITS
 from uav_geo.rings import from_rings
 
@@ -148,8 +149,7 @@ class FindKeeper(Component[FindKeeperParams]):
             self._known_finds, self._heard_changed = len(finds), False
             if finds:
                 seen, unruled = list(zip(*finds, strict=True))[:5], [[0] * len(finds)] * 2
-                decisions = newest(self._decisions.values(), self._merged_ids)
-                self.publish(topics.FINDS, ruled(Finds(*map(np.array, (*seen, *unruled))), decisions))
+                self.publish(topics.FINDS, ruled(Finds(*map(np.array, (*seen, *unruled))), self._rulings()))
 
     def _ours(self, but: Encounter | None = None) -> list[Sighting]:
         live = [each.sighting for each in self._encounters.values() if each.sighting and each is not but]
@@ -167,7 +167,7 @@ class FindKeeper(Component[FindKeeperParams]):
         objects, before = self.params.objects, encounter.sighting
         ours = self._merged([renewed(before, latest)._replace(fit=before.fit)])[0] if before else latest
         others = self._ours(but=encounter) + self._theirs()
-        rivals = [each for each in others if too_far_apart(ours, each, objects)] + self._merged(
+        rivals = self._elsewhere(ours, others) + self._merged(
             other.sighting for _, other in self._beside(track) if other.sighting
         )
         if before and not any(rival.find == ours.find and rival.fit >= ours.fit for rival in rivals):
@@ -187,6 +187,22 @@ class FindKeeper(Component[FindKeeperParams]):
         self.debug(f"track {track_label(track)} is new find {track_label(ours.find)}")
         return ours
 
+    def _elsewhere(self, ours: Sighting, others: list[Sighting]) -> list[Sighting]:
+        """Sightings of finds that ours must not be taken for, unless it fits them better.
+
+        Only its founder's track may move a still find. A second find costs a verdict, but a passer-by or a
+        false track that carries one off loses a person.
+        """
+        confirmed = {f for f, each in self._rulings().items() if each.ruling == Ruling.CONFIRMED}
+        return [each for each in others if too_far_apart(ours, each, self.params.objects)] + [
+            each._replace(fit=FOUNDER_FIT - 1)
+            for find, each in by_find(others).items()
+            if has_left(each, ours, find in confirmed)
+        ]
+
+    def _rulings(self) -> dict[int, Decision]:
+        return newest(self._decisions.values(), self._merged_ids)
+
     def _beside(self, track: int) -> list[tuple[int, Encounter]]:
         """Those that are surely of other objects, with their tracks."""
         frames = self._encounters[track].seen_with
@@ -202,7 +218,7 @@ class FindKeeper(Component[FindKeeperParams]):
 
     def _reconsider(self, track: int, encounter: Encounter) -> None:
         """Take a likelier find, if it is free or a young encounter beside it would do well to give way."""
-        ours, objects, ids = encounter.sighting, self.params.objects, self._merged_ids
+        ours, ids = encounter.sighting, self._merged_ids
         if not (ours and _is_young(encounter) and encounter.earlier.keys() - {ours.find}):
             return
         is_founder = ours.fit == FOUNDER_FIT
@@ -210,7 +226,7 @@ class FindKeeper(Component[FindKeeperParams]):
             return  # its find has been shared
         holders = {ids.get(e.sighting.find, e.sighting.find): t for t, e in self._beside(track) if e.sighting}
         others = self._ours(but=encounter) + self._theirs()
-        elsewhere = {each.find for each in others if too_far_apart(ours, each, objects)}
+        elsewhere = {each.find for each in self._elsewhere(ours, others)}
         gains = []
         for find in encounter.earlier.keys() - {ours.find} - {each for each in ids if ids[each] != each}:
             gain = self._fit(encounter, find) - self._fit(encounter, ours.find)

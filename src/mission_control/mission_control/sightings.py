@@ -9,6 +9,7 @@ from uav_core.equipment import ObjectKind
 NO_FIND = 0
 APART_SIGMAS = 5.0  # generous: objects that close are told apart by being seen in one frame
 TOP_SPEED_SHARE = 2.5  # of the typical speed
+SEEN_STILL = 0.25  # a chance of moving; a new track starts near a half
 MIN_MOVING = 0.1  # however still it seemed
 
 
@@ -84,5 +85,13 @@ def too_far_apart(one: Sighting, other: Sighting, objects: ObjectKind) -> bool:
     """Whether no one object could have been at both places at their times."""
     speed_mps = max(TOP_SPEED_SHARE * objects.speed_mps, 1.5 * math.hypot(*one.velocity_mps))
     travel_m = speed_mps * abs(one.seen_ns - other.seen_ns) * 1e-9
-    error_m = APART_SIGMAS * math.hypot(one.sigma_m, other.sigma_m)
-    return math.dist(one.position_m, other.position_m) > travel_m + error_m
+    return _beyond_error_m(one, other) > travel_m
+
+
+def has_left(find: Sighting, new: Sighting, is_confirmed: bool) -> bool:
+    """Whether a find that was seen still, or if confirmed was not seen to move, would have had to."""
+    return find.moving < (0.5 if is_confirmed else SEEN_STILL) and _beyond_error_m(find, new) > 0
+
+
+def _beyond_error_m(one: Sighting, other: Sighting) -> float:
+    return math.dist(one.position_m, other.position_m) - APART_SIGMAS * math.hypot(one.sigma_m, other.sigma_m)

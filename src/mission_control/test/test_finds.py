@@ -80,6 +80,30 @@ def test_someone_still_is_not_taken_for_a_walker_who_could_have_got_there(fleet,
     assert len(fleet[1].finds) == finds
 
 
+@pytest.mark.parametrize("first_m", [(30, 0), (3, 0)])
+def test_a_passer_by_does_not_carry_off_the_find_of_someone_lying_still(fleet, first_m):
+    ground, one, two = fleet
+    one.sees(0, {1: (0, 0)}, walkers=[])
+    two.hears(10, one)
+    two.sees(200, {1: first_m}, walkers=[1])
+    for time_s, east_m in ((206, 10), (212, 18), (218, 26), (224, 34)):
+        two.sees(time_s, {1: (max(east_m, first_m[0]), 0)}, walkers=[1])
+    ground.hears(240, one, two)
+    assert_allclose(ground.last[topics.FINDS].position_m, [(0, 0), (34, 0)])
+
+
+def test_someone_who_is_seen_to_get_up_and_walk_keeps_their_find(fleet):
+    ground, one, two = fleet
+    one.sees(0, {1: (0, 0)}, walkers=[])
+    two.hears(6, one)
+    two.sees(6, {1: (1, 0)}, walkers=[])
+    one.hears(12, two)
+    for time_s, east_m in ((12, 8), (18, 16), (24, 24)):
+        one.sees(time_s, {1: (east_m, 0)}, walkers=[1])
+    ground.hears(40, one, two)
+    assert_allclose(ground.last[topics.FINDS].position_m, [(24, 0)])
+
+
 def test_another_aircrafts_find_is_not_made_again(fleet):
     ground, one, two = fleet
     one.sees(0, {1: (0, 0)})
