@@ -9,6 +9,7 @@ from mission_control.allocation.bidders import CLAIM_LIFE_NS
 from mission_control.board import Board, GivenUp
 from mission_control.commanding import Commanding
 from mission_control.modes import ON_GROUND
+from mission_control.orders import Kind
 from uav_core.columns import Array
 from uav_core.component import to_ns
 from uav_core.controls import adjustments_of
@@ -134,19 +135,25 @@ def work_troubles(board: Board, unheld: Array, now_ns: int) -> Iterator[Trouble]
             Urgency.CAUTION,
         )
     for group, row in _one_each(board, np.flatnonzero(~board.done & ~board.able.any(axis=0))):
-        task, (east_m, north_m) = board.tasks[row], board.ends_m[row, 0]
-        why = WHY[max(board.refusals(task.id).values(), default=GivenUp.NO_WAY)]
-        text = f"The {task.order.label} has been given up at [{east_m:.0f}, {north_m:.0f}]: {why}."
-        yield Trouble((group, "given up", task.id), text, Urgency.CAUTION)
+        yield _given_up(board, group, row)
     for row in board.open_formations(now_ns):
         for aircraft in board.refusals(board.tasks[row].id):
             task = board.tasks[row]
             text = f"Aircraft {aircraft} could not reach its slot in the {task.order.label}, and has left it."
             yield Trouble((aircraft, "left", task.id), text, Urgency.CAUTION)
     for group, row in _one_each(board, unheld):
+        if board.kind[row] != Kind.FORMATION and board.refusals(board.tasks[row].id):
+            yield _given_up(board, group, row)._replace(patience_s=UNHELD_PATIENCE_S)
         text = f"No aircraft has taken all of the {board.tasks[row].order.label}. "
         text += "None that may fly it is at work with the battery and the time."
         yield Trouble((group, "unheld"), text, Urgency.CAUTION, UNHELD_PATIENCE_S)
+
+
+def _given_up(board: Board, group: int, row: int) -> Trouble:
+    task, (east_m, north_m) = board.tasks[row], board.ends_m[row, 0]
+    why = WHY[max(board.refusals(task.id).values(), default=GivenUp.NO_WAY)]
+    text = f"The {task.order.label} has been given up at [{east_m:.0f}, {north_m:.0f}]: {why}."
+    return Trouble((group, "given up", task.id), text, Urgency.CAUTION)
 
 
 def _one_each(board: Board, rows: Array) -> list[tuple[int, int]]:

@@ -17,6 +17,7 @@ from uav_guidance.paths import NoRouteError
 
 PATIENCE_S = 60.0  # beyond twice the slowest flight, before a task is given up as blocked
 COMMITTED_S = 4.0  # this near, a task counts as begun
+MOST_STANDOFF_M, STANDOFF_LOOK_S = 45.0, 3.0  # for a visit to a place that may not be overflown
 TRACK_PATIENCE_S = 30.0
 TRACK_GATE_M = 100.0  # from the place given, and then from the track's last
 
@@ -34,6 +35,7 @@ class Execution:
             self.task.points_m[:1] if line_m is None else line_m, airframe, leeway_m=leeway_m
         )
         self._radius_m = max(self.task.order.radius_m, airframe.loiter_radius_m)
+        self._standoff_m = 0.0
         self._place_m, self._velocity_mps = self.task.points_m[0], np.zeros(2)
         self._last_ns: int | None = None
         self._allowed_s: float | None = None
@@ -113,21 +115,25 @@ class Execution:
             self._find_track(tracks, step_s, now_ns)
         else:
             self._follow_find(loop_m[0])
-        radius_m = self._radius_m if order.kind != Kind.VISIT and len(loop_m) == 1 else 0.0
+        radius_m = self._radius_m if order.kind != Kind.VISIT and len(loop_m) == 1 else self._standoff_m
         away_m = math.dist(here_m, self._place_m)
-        if self._arrived and len(loop_m) == 1 and away_m > 2 * (self._radius_m + 2 * self._reach_m):
+        strayed_m = 2 * (self._radius_m + 2 * self._reach_m) + self._standoff_m
+        if self._arrived and len(loop_m) == 1 and away_m > strayed_m:
             self._arrived, self._journey = False, Journey(self._place_m[None], self._airframe)
         if not self._arrived:
             if math.dist(self._journey.end_m, self._place_m) > radius_m + self._reach_m:
                 self._journey = Journey(self._place_m[None], self._airframe)
             manoeuvre = self._journey.advance(pose, around, now_ns)
-            if math.dist(self._journey.end_m, self._place_m) > radius_m + self._reach_m:
-                raise NoRouteError("the place is too near something that must be avoided")
+            if (short_m := math.dist(self._journey.end_m, self._place_m)) > radius_m + self._reach_m:
+                if order.kind != Kind.VISIT or short_m > MOST_STANDOFF_M:
+                    raise NoRouteError("the place is too near something that must be avoided")
+                self._standoff_m = radius_m = short_m
+                self._work_s = max(self._work_s, STANDOFF_LOOK_S)
             self._arrived = self._is_there(pose) or (away_m < radius_m + self._reach_m / 2 and radius_m > 0)
             if not self._arrived:
                 return manoeuvre._replace(watch=order.kind == Kind.VISIT and away_m < 4 * self._reach_m)
         tracking = order.kind != Kind.FOLLOW or self._untracked_s == 0
-        near_m = self._radius_m + self._reach_m
+        near_m = self._radius_m + self._standoff_m + self._reach_m
         near_m += 0.0 if order.kind == Kind.ORBIT else self._radius_m / 2 + self._reach_m
         if tracking and (len(loop_m) > 1 or away_m < near_m):
             self._share += step_s / self._work_s if self._work_s else float(step_s > 0)

@@ -64,12 +64,15 @@ class Journey:
         if course:
             place = course.advance(here_m, speed_mps, UNSEEN_M + UNSEEN_S * speed_mps)
             along_m = course.along_m * self._way_m[-1] / course.length_m
-            # A stretch that a dodge has passed too far off is flown again.
+            # A stretch, or a start, that a dodge has passed too far off is flown again.
             on_line = self.line_m and self.to_line_m == 0
             near_m = (
                 min(course.lookahead_m, self._beside_m) + self.leeway_m if on_line else course.lookahead_m
             )
+            self._missed_join_m = min(self._missed_join_m, abs(self._join_m - here_m))
+            has_joined = self.line_m and along_m >= self._joins_m
             astray = abs(place.point_m - here_m) > near_m
+            astray |= bool(has_joined and not on_line and self._missed_join_m > self._beside_m)
             if not astray:
                 self.flown_m = max(self.flown_m, float(np.interp(along_m, self._way_m, self._marks_m)))
             if along_m > self._furthest[0] + 3.0:
@@ -114,6 +117,8 @@ class Journey:
             link_m = wayfinder.between(way[-1][-1], part_m[0], circles, headings)[1:-1]
             if len(way) == 1:
                 self._joins_m = float(distances_m(np.vstack([way[0], link_m, part_m[:1]]))[-1])
+                self._join_m = complex(*part_m[0])
+                self._missed_join_m = math.dist(pose.position_m[:2], part_m[0])
             way += [link_m, part_m]
             marks += [np.full(len(link_m), marks[-1][-1]), start_m + distances_m(part_m)]
         points_m = np.vstack(way)

@@ -1,7 +1,11 @@
+import numpy as np
 import pytest
 
-from mission_control.alerts import Annunciator, Trouble, aircraft_troubles, stranded_troubles
-from uav_core.messages import Alarm, FlightMode, Response, Urgency
+from mission_control.alerts import Annunciator, Trouble, aircraft_troubles, stranded_troubles, work_troubles
+from mission_control.board import Board, GivenUp
+from mission_control.orders import Kind, Order
+from uav_core.equipment import Airframe
+from uav_core.messages import Alarm, FlightMode, Progress, Response, Urgency
 
 
 @pytest.mark.parametrize(
@@ -32,3 +36,12 @@ def test_the_operator_is_told_where_an_aircraft_is_down_away_from_home(make_neig
     )
     [trouble] = stranded_troubles(fleet, make_mission(), 12.0)
     assert trouble.text.startswith("Aircraft 2 is down at [70, 5].")
+
+
+def test_work_that_one_gave_up_and_no_other_takes_is_told_with_its_reason(make_mission):
+    board = Board(Airframe())
+    board.start(mission := make_mission([Order(Kind.VISIT, [np.array([[5.0, 7.0]])])]))
+    board.note_progress(Progress(1, 0, *np.array([[mission.id, 0, 0, 0, 0, GivenUp.NO_WAY]]).T), 0)
+    assert not list(work_troubles(board, np.empty(0, int), 0))
+    first = next(work_troubles(board, np.array([0]), 0))
+    assert first.text.endswith("has been given up at [5, 7]: there is no way to it.")

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 
-from mission_control.board import Board
+from mission_control.board import Board, GivenUp
 from mission_control.execution import Execution
 from mission_control.journey import Surroundings
 from mission_control.orders import Kind, Order
 from uav_core.equipment import Airframe
-from uav_guidance.obstacles.quadtree import ObstacleMap
 from uav_guidance.wayfinding import Wayfinder
 
 
@@ -16,12 +16,10 @@ from uav_guidance.wayfinding import Wayfinder
 def begin(make_mission, make_pose):
     """Gives the work on an order, and a function that flies it through places, one a second."""
 
-    def begin(order, has_silent=False):
+    def begin(order, has_silent=False, obstacles=()):
         board, times_s = Board(Airframe()), iter(range(1, 1000))
         board.start(mission := make_mission([order]))
-        around = Surroundings(
-            Wayfinder(mission, Airframe(), 0, ObstacleMap().blocked()), has_silent=has_silent
-        )
+        around = Surroundings(Wayfinder(mission, Airframe(), 0, list(obstacles)), has_silent=has_silent)
         work = Execution(board, 0, False, Airframe())
 
         def fly(*places_m):
@@ -43,6 +41,29 @@ def test_a_stretch_of_line_that_was_passed_too_far_off_is_flown_again(begin, off
     )
     assert (work.standing.head > 6000) == counts
     assert counts or manoeuvre.path_m[0] == pytest.approx((25, 0), abs=5)
+
+
+@pytest.mark.parametrize(("north_m", "counts"), [(10, True), (26, False)])
+def test_a_line_is_not_joined_by_a_dodge_wide_of_its_start(begin, north_m, counts):
+    work, fly = begin(Order(Kind.PATROL, [np.array([[0.0, 0.0], [0.0, 100.0]])]))
+    manoeuvre = fly((60, 0), *[(east_m, north_m) for east_m in (40, 30, 20, 10, 5, 0)])
+    assert (work.standing.head > 0) == counts
+    assert counts or manoeuvre.path_m[0] == pytest.approx((0, 0))
+
+
+def test_a_visit_to_a_mast_circles_it_with_the_camera_on_it(begin):
+    work, fly = begin(Order(Kind.VISIT, [np.zeros((1, 2))]), obstacles=[shapely.Point(0, 0).buffer(6)])
+    manoeuvre = fly((90, 0), (60, 0), (30, 0), (24, 0))
+    assert manoeuvre.watch and manoeuvre.end_m.tolist() == [0, 0] and 15 < manoeuvre.radius_m < 25
+    assert work.standing.lap == 0
+    fly((18, 8), (13, 13), (8, 18))
+    assert work.standing.lap == 1 and not work.given_up
+
+
+def test_a_visit_that_cannot_be_seen_from_outside_an_obstacle_is_given_up(begin):
+    work, fly = begin(Order(Kind.VISIT, [np.zeros((1, 2))]), obstacles=[shapely.Point(0, 0).buffer(50)])
+    fly((120, 0))
+    assert work.given_up == GivenUp.NO_WAY
 
 
 def test_the_orbit_of_a_find_starts_again_when_the_walker_turns_up_elsewhere(begin):

@@ -59,10 +59,18 @@ def _covered(history: History, task: Task, path_m: Array, space: shapely.Geometr
     near_m = reach_m(world.airframe) + GPS_ALLOWANCE_M
     wanted_m = FlightPath.through(task.points_m).sample(near_m / 2)[:, :2]
     wanted_m = wanted_m[shapely.contains_xy(space, *wanted_m.T)]
+    wanted_m = wanted_m[_kept_off_m(history, wanted_m) == 0]
+    return bool((KDTree(path_m).query(wanted_m)[0] < near_m).all())
+
+
+def _kept_off_m(history: History, places_m: Array) -> Array:
+    """How far each place lies inside the room that an obstacle needs."""
+    world, depths_m = history.plan.world, np.zeros(len(places_m))
     room_m = 2 * Spacing.of(world.airframe, history.mission.separation_m).route_margin_m
     for each in world.obstacles:
-        wanted_m = wanted_m[np.hypot(*(wanted_m - each[:2]).T) > each.radius_m + each.loop_m + room_m]
-    return bool((KDTree(path_m).query(wanted_m)[0] < near_m).all())
+        away_m = np.hypot(*(places_m - each[:2]).T)
+        depths_m = np.maximum(depths_m, each.radius_m + each.loop_m + room_m - away_m)
+    return depths_m
 
 
 def _overlooked(history: History, task: Task, flown_m: Array) -> bool:
@@ -85,6 +93,8 @@ def _overlooked(history: History, task: Task, flown_m: Array) -> bool:
 def _attended(history: History, task: Task, path_m: Array, steps: Array, thing: int | None) -> bool:
     airframe, order = history.plan.world.airframe, task.order
     near_m = reach_m(airframe) + GPS_ALLOWANCE_M + max(order.radius_m, airframe.loiter_radius_m)
+    if order.kind == Kind.VISIT:
+        near_m = max(near_m, _kept_off_m(history, task.points_m)[0] + GPS_ALLOWANCE_M)
     if len(task.points_m) > 1:
         away_m = shapely.distance(shapely.LinearRing(task.points_m), shapely.points(path_m))
     else:
