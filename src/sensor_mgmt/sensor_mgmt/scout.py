@@ -161,7 +161,9 @@ class Scout(Component[ScoutParams]):
             )
             shares[row] = before.get(keys[row], 1.0) * math.exp(-near * step_s / DOUBT_S)
             self._doubts[keys[row]] = shares[row]
-        return shares
+        # A glimpse of a walker is soon too vague for a narrow view to meet them again.
+        spread_m2 = tracks.covariance[:, 0, 0] + tracks.covariance[:, 1, 1]
+        return np.asarray(shares * (1 - tracks.moving * np.exp(-(cameras[0][1] ** 2) / spread_m2)))
 
     def _view(self, pose: Pose, height_m: float) -> View:
         pointing, optics = self.params.pointing, self._optics
