@@ -48,6 +48,7 @@ class Vehicle:
         self.camera.r_gimbal_camera = Rotation.from_rotvec(np.radians(mount) * nav.mount_bias_deg).as_matrix()
         self.camera.stamp_error_ns = to_ns(stamp * nav.stamp_bias_s)
         self._jump: Array | None = None
+        self._last_fix_jump: Array | None = None  # with no fix, an autopilot cannot learn of another
         self.scanner = Scanner(setup.range_sensor, stream(setup.seed, "range", aircraft_id))
         self._swap_s, self._down_s = setup.swap_s, 0.0
         self._outages = [outage for outage in setup.gps_outages if outage.aircraft == aircraft_id]
@@ -70,9 +71,11 @@ class Vehicle:
         if self._swap_s and self._down_s >= self._swap_s:
             aircraft.battery = 1.0
         bias, error = next(self._errors)
-        if self._jump is not None:
-            bias, error = bias + self._jump, error + self._jump
-        lost_s, steering_error_m = self._without_fix_s(now_ns * 1e-9), bias[:3]
+        if (lost_s := self._without_fix_s(now_ns * 1e-9)) is None:
+            self._last_fix_jump = self._jump
+        if self._last_fix_jump is not None:
+            bias, error = bias + self._last_fix_jump, error + self._last_fix_jump
+        steering_error_m = bias[:3]
         if lost_s is not None:
             error[6:] += self._inertial_error_mps
             steering_error_m = steering_error_m + self._inertial_error_mps * lost_s

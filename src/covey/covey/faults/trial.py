@@ -28,7 +28,7 @@ from uav_guidance.airspace import Spacing
 GPS_M = 4.0  # by which an aircraft may misjudge its distance from home
 LAST_NEWS_NS = to_ns(40.0)  # after a run would have ended, for news to cross a poor radio
 RULING_PERIOD_NS = to_ns(3.0)
-FIRST_RESUME_S, RESUME_PERIOD_NS = 240.0, to_ns(30.0)  # after every fault has ended
+RESUME_PERIOD_NS = to_ns(8.0)  # once every fault has ended
 # An alert is false unless one of these faults was injected.
 CAUSES = {
     "gimbal is stuck": {"gimbal_stuck"},
@@ -65,7 +65,8 @@ class Trial:
         self._held: dict[int, tuple[float, Finds]] = {}  # by machine: its last finds, and when
         for name, machine in self.run.machines.items():
             machine.tap = partial(self._hear, name, machine.tap)
-        self._resume_ns = to_ns(FIRST_RESUME_S) * ("hold" in self.drawn.faults)
+        last_event_s = max((each.at_s for each in self.history.plan.scenario.events), default=0.0)
+        self._resume_ns = to_ns(last_event_s + 1) * ("hold" in self.drawn.faults)
         self._ruled: dict[int, Judgement] = {}  # by find, as the console stores them
         self.confirmed: set[int] = set()  # objects
         self.summary: Summary | None = None
@@ -75,9 +76,7 @@ class Trial:
         try:
             while simulation.running:
                 self.step()
-            until_ns = simulation.now_ns + LAST_NEWS_NS
-            while simulation.now_ns < until_ns and self._is_news_awaited():
-                self.step()
+            self._await_news()
             summary = self.summary = simulation.finish()
         except Exception:
             return Outcome(*head, {"crash": traceback.format_exc()}, self._cpu_s())
@@ -123,8 +122,17 @@ class Trial:
         if topic is topics.FINDS:
             self._held[machine] = self.run.simulation.now_ns * 1e-9, message
 
-    def _is_news_awaited(self) -> bool:
-        return not (self.history.status and self.history.status.done.all()) or bool(self.lost_finds())
+    def _await_news(self) -> None:
+        """Late news can launch an aircraft again, and then its flight is waited for too."""
+        simulation, last_ns = self.run.simulation, to_ns(self.history.plan.scenario.duration_s)
+        until_ns = simulation.now_ns + LAST_NEWS_NS
+        while simulation.now_ns < until_ns:
+            status = self.history.status
+            if not (simulation.world.fleet_is_back or simulation.failure) and simulation.now_ns < last_ns:
+                until_ns = simulation.now_ns + LAST_NEWS_NS
+            elif status and status.done.all() and not self.lost_finds():
+                return
+            self.step()
 
     def lost_finds(self) -> list[int]:
         """Objects that the operator confirmed, or an aircraft still knows of, and that the ground lacks."""
