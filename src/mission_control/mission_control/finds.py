@@ -190,14 +190,14 @@ class FindKeeper(Component[FindKeeperParams]):
     def _elsewhere(self, ours: Sighting, others: list[Sighting]) -> list[Sighting]:
         """Sightings of finds that ours must not be taken for, unless it fits them better.
 
-        Only its founder's track may move a still find. A second find costs a verdict, but a passer-by or a
-        false track that carries one off loses a person.
+        Only its founder's track may move a confirmed find that was still. A second find costs a verdict,
+        but a passer-by or a false track that carries one off loses a person.
         """
         confirmed = {f for f, each in self._rulings().items() if each.ruling == Ruling.CONFIRMED}
         return [each for each in others if too_far_apart(ours, each, self.params.objects)] + [
             each._replace(fit=FOUNDER_FIT - 1)
             for find, each in by_find(others).items()
-            if has_left(each, ours, find in confirmed)
+            if find in confirmed and has_left(each, ours)
         ]
 
     def _rulings(self) -> dict[int, Decision]:

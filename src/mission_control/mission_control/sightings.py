@@ -9,7 +9,6 @@ from uav_core.equipment import ObjectKind
 NO_FIND = 0
 APART_SIGMAS = 5.0  # generous: objects that close are told apart by being seen in one frame
 TOP_SPEED_SHARE = 2.5  # of the typical speed
-SEEN_STILL = 0.25  # a chance of moving; a new track starts near a half
 MIN_MOVING = 0.1  # however still it seemed
 
 
@@ -88,9 +87,9 @@ def too_far_apart(one: Sighting, other: Sighting, objects: ObjectKind) -> bool:
     return _beyond_error_m(one, other) > travel_m
 
 
-def has_left(find: Sighting, new: Sighting, is_confirmed: bool) -> bool:
-    """Whether a find that was seen still, or if confirmed was not seen to move, would have had to."""
-    return find.moving < (0.5 if is_confirmed else SEEN_STILL) and _beyond_error_m(find, new) > 0
+def has_left(find: Sighting, new: Sighting) -> bool:
+    """Whether a find that was not seen to move would have had to, to be the new sighting."""
+    return find.moving < 0.5 and _beyond_error_m(find, new) > 0
 
 
 def _beyond_error_m(one: Sighting, other: Sighting) -> float:

@@ -10,7 +10,7 @@ from mission_control.sightings import Sighting, log_density
 from uav_core import topics
 from uav_core.equipment import ObjectKind
 from uav_core.identity import Identity
-from uav_core.messages import Raster, Tracks
+from uav_core.messages import Raster, Ruling, Rulings, Tracks
 
 
 class Machine:
@@ -35,6 +35,11 @@ class Machine:
     def hears(self, time_s, *others):
         heard = [(topics.PEER_SIGHTINGS, other.last[topics.SIGHTINGS]) for other in others]
         self.last |= self.drive(self.keeper, time_s, *heard, tick=True)
+
+    def learns_of_confirmation(self, time_s):
+        """Of its first find."""
+        row = time_s * 10**9, self.finds[0], Ruling.CONFIRMED, 0, self.last[topics.FINDS].position_m[0]
+        self.drive(self.keeper, time_s, (topics.RULINGS, Rulings(0, 0, *(np.array([each]) for each in row))))
 
     @property
     def finds(self):
@@ -81,10 +86,11 @@ def test_someone_still_is_not_taken_for_a_walker_who_could_have_got_there(fleet,
 
 
 @pytest.mark.parametrize("first_m", [(30, 0), (3, 0)])
-def test_a_passer_by_does_not_carry_off_the_find_of_someone_lying_still(fleet, first_m):
+def test_a_passer_by_does_not_carry_off_the_confirmed_find_of_someone_lying_still(fleet, first_m):
     ground, one, two = fleet
     one.sees(0, {1: (0, 0)}, walkers=[])
     two.hears(10, one)
+    two.learns_of_confirmation(11)
     two.sees(200, {1: first_m}, walkers=[1])
     for time_s, east_m in ((206, 10), (212, 18), (218, 26), (224, 34)):
         two.sees(time_s, {1: (max(east_m, first_m[0]), 0)}, walkers=[1])
@@ -98,6 +104,7 @@ def test_someone_who_is_seen_to_get_up_and_walk_keeps_their_find(fleet):
     two.hears(6, one)
     two.sees(6, {1: (1, 0)}, walkers=[])
     one.hears(12, two)
+    one.learns_of_confirmation(12)
     for time_s, east_m in ((12, 8), (18, 16), (24, 24)):
         one.sees(time_s, {1: (east_m, 0)}, walkers=[1])
     ground.hears(40, one, two)
