@@ -85,7 +85,7 @@ def test_someone_still_is_not_taken_for_a_walker_who_could_have_got_there(fleet,
     assert len(fleet[1].finds) == finds
 
 
-@pytest.mark.parametrize("first_m", [(30, 0), (3, 0)])
+@pytest.mark.parametrize("first_m", [(16, 0), (3, 0)])
 def test_a_passer_by_does_not_carry_off_the_confirmed_find_of_someone_lying_still(fleet, first_m):
     ground, one, two = fleet
     one.sees(0, {1: (0, 0)}, walkers=[])
