@@ -1,5 +1,6 @@
 import random
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -18,12 +19,14 @@ from uav_core.messages import (
     Packets,
     Receipt,
     Report,
+    Sightings,
     Tracks,
 )
+from uav_links.kinds import SHARED
 from uav_links.link import Link, LinkParams
 from uav_links.packet import Packet, Record, Seal
 from uav_links.parts import join_message, split_message
-from uav_links.payloads import Kind, unwrapped_ns, wrapped_ms
+from uav_links.payloads import Kind, unpack_rows, unwrapped_ns, wrapped_ms
 
 KEY = "a key for the tests"
 
@@ -82,6 +85,22 @@ def test_tracks_with_two_hits_cross_the_radio_and_vanish_when_deleted(drive, tal
     assert_allclose(heard.covariance, sent.covariance[:1], atol=0.01)
     drive(links[0], 3, (topics.LOCAL_TRACKS, tracks(3, [])))
     assert len(talk(links, 3, 5)[topics.PEER_TRACKS].id) == 0
+
+
+def test_a_find_that_was_heard_stays_whichever_part_of_a_merge_is_lost():
+    def sightings(*finds):
+        find, same_as = np.array(finds).T
+        times, pairs, ones = 0 * find, np.zeros((len(find), 2)), np.ones(len(find))
+        return Sightings(1, 0, find, times, times, pairs, ones, pairs, ones, ones, same_as)
+
+    form = SHARED[Kind.SIGHTING].form(Kind.SIGHTING, topics.PEER_SIGHTINGS)
+    before = dict(form.changes(sightings((1, 0), (2, 0), (3, 0))))
+    after = list(form.changes(sightings((1, 0), (3, 0), (2, 1))))
+    for count in range(len(after) + 1):
+        for heard in combinations(after, count):
+            held = unpack_rows(Kind.SIGHTING, 1, 0, b"".join((before | dict(heard)).values()), 0)
+            assert {1, 3} <= set(held.find.tolist())
+    assert sorted(zip(held.find, held.same_as, strict=True)) == [(1, 0), (2, 1), (3, 0)]
 
 
 def test_a_mission_arrives_exactly_through_heavy_loss_on_the_least_budget(drive, talk, make_mission):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from uav_core import topics
 from uav_core.component import Topic
-from uav_core.messages import Coverage, Tracks
+from uav_core.messages import Coverage, Sightings, Tracks
 from uav_links.gossip import Urgency
 from uav_links.ledger import Ledger
 from uav_links.packet import Lane, Record
@@ -46,6 +46,20 @@ class TrackRows(Rows):
 
     def changes(self, message: Tracks) -> Changes:
         return self._sharing.changes(message)
+
+
+class SightingRows(Rows):
+    """Each keeps its key. If rows moved up, one whose new place was never heard would be lost."""
+
+    def __init__(self, kind: Kind, heard: Topic[Any]) -> None:
+        super().__init__(kind, heard)
+        self._keys: dict[tuple[int, int], int] = {}
+
+    def changes(self, message: Sightings) -> Changes:
+        names = zip(message.find.tolist(), message.same_as.tolist(), strict=True)
+        keys = [self._keys.setdefault(name, len(self._keys)) for name in names]
+        rows = dict(zip(keys, pack_rows(self._kind, message), strict=True))
+        return [(key, rows.get(key, b"")) for key in self._keys.values()]
 
 
 class GrowingRows(Rows):
@@ -165,7 +179,7 @@ SHARED: dict[int, Shared] = {
     Kind.LOOK_REQUEST: Shared(topics.LOOK_REQUEST, topics.PEER_LOOK_REQUEST, Whole, BULK(-600)),
     Kind.TALLY: Shared(topics.TALLIES, topics.PEER_TALLIES, Rows, BULK(5, gather_s=5)),
     Kind.SITE: Shared(topics.ORDERED_SITE, topics.SITE, Whole, BULK(10)),
-    Kind.SIGHTING: Shared(topics.SIGHTINGS, topics.PEER_SIGHTINGS, Rows, BULK(0)),
+    Kind.SIGHTING: Shared(topics.SIGHTINGS, topics.PEER_SIGHTINGS, SightingRows, BULK(0)),
     Kind.TRACK: Shared(topics.LOCAL_TRACKS, topics.PEER_TRACKS, TrackRows, BULK(2)),
     # A tile changes with every frame while the camera is on it.
     Kind.COVERAGE: Shared(topics.COVERAGE, topics.PEER_COVERAGE, Tiles, BULK(10, gather_s=6)),
