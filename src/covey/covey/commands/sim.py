@@ -34,7 +34,7 @@ def sim(
     if sys.stderr.isatty() and not world_only:
         print("Preparing. The first run compiles kernels, for a minute or two.", file=sys.stderr)
     from covey.commands.console import attending
-    from covey.commands.sim_display import progress_display, show_summary
+    from covey.commands.sim_display import SimDisplay
     from covey.results.folder import run_folder
     from covey.runners.gazebo import gazebo_options, gazebo_world, require_gazebo
     from covey.runners.processes import simulation_processes
@@ -63,8 +63,8 @@ def sim(
             from covey.runners.lockstep import run_lockstep as run
         attendance = None if speed is None else Attendance(speed, scripted=True)
         opened = gazebo_world(plan, out, window) if gazebo else nullcontext()
-        with opened as world, progress_display(plan) as on_progress:
-            summary = run(plan, out, on_progress, attendance, world)
-        show_summary(plan, summary, out)
+        with opened as world, SimDisplay(plan) as display:
+            summary = run(plan, out, display.show_progress, attendance, world)
+        display.show_summary(summary, out)
         if summary.failure:
             raise RunError(summary.failure)
