@@ -191,7 +191,8 @@ class Link(Component[LinkParams]):
         grouped: dict[tuple[int, int, int], list[Record]] = {}
         is_ground = self._id == GROUND_ID
         is_crowded = not is_ground and self._neighbours and len(self._neighbours.aircraft) > NEAR_HEEDED
-        near = self._nearest(NEAR_HEEDED, now_ns - RELAY_MAX_AGE_NS) if is_crowded else None
+        must_choose = is_crowded and any(SHARED[each.kind].audience is Audience.NEAR for each in news)
+        near = self._nearest(NEAR_HEEDED, now_ns - RELAY_MAX_AGE_NS) if must_choose else None
         for record in news:
             audience = SHARED[record.kind].audience
             is_near = audience is Audience.NEAR and (near is None or record.author in near)
