@@ -41,6 +41,24 @@ def test_a_damaged_file_is_named_and_the_machine_starts_without_it(tmp_path, cap
     assert "link.kept is left out: it is damaged" in capsys.readouterr().err
 
 
+def test_a_file_cut_short_or_changed_gives_no_mission(tmp_path, make_mission, capsys):
+    host, _ = station(1)
+    with Keeping(host, tmp_path):
+        send(host, make_mission())
+    whole = (file := tmp_path / "link.kept").read_bytes()
+    assert mission_after_a_restart(tmp_path)
+    for at in range(1, len(whole), 7):
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
+            file.write_bytes(damaged)
+            assert mission_after_a_restart(tmp_path) is None
+            assert "starts without what it held" in capsys.readouterr().err
+
+
+def test_an_empty_file_is_a_machine_that_held_nothing(tmp_path, capsys):
+    (tmp_path / "link.kept").touch()
+    assert mission_after_a_restart(tmp_path) is None and capsys.readouterr().err == ""
+
+
 def test_a_disk_that_fails_stops_nothing(tmp_path, make_mission, capsys):
     host, _ = station(1)
     with Keeping(host, tmp_path / "gone") as keeping:

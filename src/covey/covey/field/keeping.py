@@ -28,7 +28,7 @@ class Keeping:
                     self._on_disk[file] = file.read_bytes()
                     component.recall(self._on_disk[file])
             except (OSError, MessageError) as error:
-                self._warn(file, "is left out", error)
+                self._warn(file, "is left out", error, "The machine starts without what it held.")
         self._host.chores.append(self.keep)
         return self
 
@@ -53,8 +53,8 @@ class Keeping:
                     settle(written, file)
                     self._on_disk[file] = data
             except OSError as error:
-                self._warn(file, "cannot be written", error)
+                self._warn(file, "cannot be written", error, "What it holds is lost at a restart.")
 
-    def _warn(self, file: Path, outcome: str, error: Exception) -> None:
+    def _warn(self, file: Path, outcome: str, error: Exception, loss: str) -> None:
         reason = error.strerror if isinstance(error, OSError) else error
-        self._host.warn_once(file.name, f"{file} {outcome}: {reason}. What it holds is lost at a restart.")
+        self._host.warn_once(file.name, f"{file} {outcome}: {reason}. {loss}")
