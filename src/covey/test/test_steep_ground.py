@@ -17,7 +17,7 @@ from covey.console.station import Station
 from covey.results.history import History
 from covey.results.search import searched
 from covey.scenario.loading import load_plan
-from covey.scenario.relief import Viewing
+from covey.scenario.relief import NO_CREDIT, Viewing
 from mot_tracker.prior import prior_of
 from uav_core import topics
 from uav_core.errors import InputError
@@ -119,6 +119,7 @@ def test_the_debrief_names_the_band_and_the_low_ground(slope, tmp_path):
         assert CliRunner().invoke(app, command).exit_code == 0
     page = (tmp_path / "run/export/debrief.html").read_text()
     assert "Only ground from 1900 to 2300 m" in page and "too far below the aircraft" in page
+    assert NO_CREDIT in page and NO_CREDIT in (tmp_path / "run/report.html").read_text()
 
 
 def test_low_ground_is_never_shown_as_searched(slope):
@@ -140,3 +141,4 @@ def test_low_ground_is_never_shown_as_searched(slope):
     picture.take([(topics.PICTURE_MAP.name, unfound), (topics.MISSION.name, plan.mission)], 0)
     shown = views.search(picture, picture.briefing)
     assert shown["unsearched_ha"] == pytest.approx(plan.low_ground.shape.area / 1e4, rel=0.03)
+    assert shown["low_ground"] and shown["caveat"] == plan.low_ground.what

@@ -58,6 +58,7 @@ class Station:
             "airframe": scenario.fleet.airframe.kind.replace("_", "-"),
             "objects": scenario.objects.kind.label,
             "pattern": scenario.search.pattern,
+            "has_terrain": bool(scenario.terrain.file),
         }
         self._knows_ground = bool(scenario.terrain.file or (has_site(scenario) and scenario.terrain.relief_m))
         self._claim = claim(folder, "another console has it open. Use that one, or another --out.")

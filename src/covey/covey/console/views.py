@@ -3,20 +3,21 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from transforms3d.quaternions import quat2mat
 
 from covey.console import layers
-from covey.console.geometry import airspace, degrees
+from covey.console.geometry import airspace, degrees, rings
 from covey.console.picture import Briefing, Picture
 from covey.results.features import VERDICTS
 from covey.results.search import searched
 from covey.results.survey import TRAFFIC_COLUMNS, is_survey, is_survey_alone, traffic_rows
 from covey.results.thumbnails import best_thumbnails, data_url
 from covey.results.verdicts import Verdicts
-from covey.scenario.relief import low_ground, vouched
+from covey.scenario.relief import LowGround, low_ground, vouched
 from mission_control.orders import orders_of
 from mission_control.process_desk import MODELS
 from mission_control.rulings import Decision, decisions_in, newest, ruled
@@ -30,7 +31,7 @@ from uav_core.camera import Optics
 from uav_core.controls import OPTIONAL_NODES, TUNABLE, adjustments_of
 from uav_core.ellipses import ellipses_95
 from uav_core.identity import track_label
-from uav_core.messages import Action, Claim, FlightMode, Outcome, Ruling, Urgency
+from uav_core.messages import Action, Claim, FlightMode, Mission, Outcome, Ruling, Urgency
 from uav_core.messages.sensing import CLASSES
 from uav_core.steward import State
 from uav_geo.positions import with_degrees, written
@@ -141,18 +142,24 @@ def search(picture: Picture, briefing: Briefing) -> Any:
     unfound, flown = picture.latest(topics.PICTURE_MAP), picture.latest(topics.MISSION)
     if unfound is None or flown is None:
         return None
-    if briefing.terrain:
-        low = low_ground(briefing.viewing, flown, briefing.terrain, briefing.origin.height_m)
-        unfound = vouched(unfound, flown, low)
+    unfound = vouched(unfound, flown, low := _low_ground(briefing, flown))
     grid, values = read_raster(unfound)
     seen = unfound.seen.reshape(grid.shape) / 255 * (values > 0)
     claims = searched(flown, unfound)
     return {
         "segments": claims.segments,
         "unsearched_ha": round(claims.unsearched.area / 1e4, 1),
+        "low_ground": rings(low.shape, briefing.frame) if low else [],
+        "caveat": low.what if low else "",
         "likely": layers.likelihood_layer(grid, values, briefing.frame, float(prior_of(flown)[1].max())),
         "seen": layers.seen_layer(grid, seen, briefing.frame),
     }
+
+
+@lru_cache(maxsize=1)  # a map comes every few seconds, and a mission seldom
+def _low_ground(briefing: Briefing, flown: Mission) -> LowGround | None:
+    terrain = briefing.terrain
+    return low_ground(briefing.viewing, flown, terrain, briefing.origin.height_m) if terrain else None
 
 
 def traffic(picture: Picture, briefing: Briefing) -> Any:

@@ -11,6 +11,7 @@ from covey.results.features import Features
 from covey.results.outcome import Outcome
 from covey.results.search import SEARCHED
 from covey.results.thumbnails import data_url
+from covey.scenario.relief import NO_CREDIT
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
 
@@ -80,6 +81,8 @@ def _assumptions(outcome: Outcome) -> Iterator[str]:
         "The chance of detection is of one detection or more, for an object that stayed where it was. "
         f"One that moved may be on searched ground. Ground counts as searched from {SEARCHED:.0%}."
     )
+    if outcome.low_ground:
+        yield NO_CREDIT
     yield "An object that moved may be listed twice."
 
 

@@ -35,7 +35,7 @@ def _words(look: LookReason, policy: str) -> tuple[str, str]:
         Reason.STUCK: "gimbal stuck",
     }[look.reason] + f", zoom {look.zoom:.1f}" * (look.zoom > 1)
     unit, weighed = "nats" if policy == "information" else "m", look.reason <= Reason.CONFIRM
-    gains = f"gains {look.search_gain:.2g} {unit} by search, {look.track_gain:.2g} by tracks"
+    gains = f"gains {look.search_gain:.3f} {unit} by search, {look.track_gain:.3f} by tracks"
     return headline, gains * weighed
 
 

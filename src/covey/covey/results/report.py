@@ -14,6 +14,7 @@ from covey.results.history import SECOND_NS, History
 from covey.results.pages import PAGE, fill_page
 from covey.results.scores import Scores, Summary
 from covey.results.survey import count_rows, is_survey_alone, traffic_rows, unsurveyed_events
+from covey.scenario.relief import NO_CREDIT
 from covey_sim.world import STEP_NS
 from mission_control.orders import Kind
 from uav_core.camera import Optics
@@ -89,6 +90,7 @@ def _data(scores: Scores, summary: Summary) -> dict[str, Any]:
         "activity": activity_counts(history, stride),
         "traffic": traffic_rows(mission, history.flows),
         "counts": count_rows(mission, history.flows),
+        "caveat": NO_CREDIT if plan.low_ground else "",
         "isSurvey": is_survey_alone(mission),
         "events": [[*key, count] for key, count in events.items()],
         "frames": frames,

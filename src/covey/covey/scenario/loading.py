@@ -211,8 +211,7 @@ def load_plan(scenario_name: str, seed: int = 0, overrides: Sequence[str] = ()) 
         if event.do == "report"
     }
     files, teams = [path, *site.files, *population.files], population.team_reports
-    viewing = Viewing(fleet.camera, objects.kind, scenario.pointing.policy, wanted.ground_m)
-    if low := low_ground(viewing, mission, raster, site.origin.height_m):
+    if low := low_ground(Viewing.of(scenario.model_dump()), mission, raster, site.origin.height_m):
         site.notes.append(f"{low.what} {low.fix}")
     return Plan(
         path.stem, scenario, world, numbered(mission, None), site.notes, files, changes, reports, teams, low

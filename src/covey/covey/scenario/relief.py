@@ -31,6 +31,10 @@ from uav_geo.rings import from_cells, from_rings
 SIGHT_RANGES = 1.5
 LEAST_SHARE = 0.01
 BAND_KEY = "mission.ground_m"
+NO_CREDIT = (
+    "Ground too far below the aircraft counts as not searched, whatever was found there. "
+    "All the objects that were expected on it count as left."
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -143,6 +143,7 @@ export function debriefPanel() {
       figure(finds.filter((each) => each.verdict === "confirmed").length, "confirmed"), figure(unjudged().length, "to judge")),
     table(["Ground", "Chance of detection"], (state.search?.segments ?? []).map(({ name, pod }, row) =>
       [h("td.grow", {}, row ? name : "This mission's area"), pod === null ? "–" : `${(100 * pod).toFixed(1)}%`]), { style: "margin: 10px 0" }),
+    h("div", {}, !!state.search?.caveat && h("p.box", {}, state.search.caveat)),
     h("p", {}, "The export has finds, flights, and searched and unsearched ground as GeoJSON, KML, GPX and CSV; what remains as a GeoTIFF; flight plans; and the debrief."),
   ];
   const surveyed = () => table(["Road", "From–to, m", "Seen, s", "km/h", "Per hour"], state.traffic.sections.map((each) => [

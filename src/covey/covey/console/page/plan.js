@@ -108,16 +108,16 @@ function settings() {
     h("input", { type: "number", value: choices[key] ?? usual[key], disabled, onchange: changed(choose(key, Number)) }));
   const option = (key, text, options) => h("label", {}, text,
     select([["", usual[key] ? `Fleet's (${usual[key]})` : "Fleet's"], ...options.map((each) => [each, words(each)])], choices[key] ?? "", choose(key, String), { disabled }));
-  const isFree = !state.session.is_real;
+  const isFree = !state.session.is_real, hasTerrain = usual.has_terrain || files.some((each) => each.use === "terrain");
   return h("div.fields", {},
     isFree && [number("aircraft", "Aircraft"), option("airframe", "Airframe", ["quad", "plane"])],
     isFree && option("objects", "Looking for", ["person", "car", "boat"]), number("expected", "How many"),
     isFree && option("camera", "Camera", ["thermal", "daylight"]), option("pattern", "Pattern", ["adaptive", "likeliest", "lawnmower"]),
     number("height_m", "Height over highest ground, m"), number("ceiling_m", "Ceiling over it, m"),
-    files.some((each) => each.use === "terrain") && [number("ground_from_m", "Ground from, m"), number("ground_to_m", "and to, m above sea level")],
+    hasTerrain && [number("ground_from_m", "Ground from, m"), number("ground_to_m", "and to, m above sea level")],
     items.some((each) => each.role === "last_known") && h("label.whole", {}, "From the last known point, 25, 50, 75 and 95% are within, m",
       h("input", { value: choices.distances_m.join(", "), disabled, onchange: changed(choose("distances_m", (text) => text.trim().split(/[\s,;]+/).map(Number))) })),
-    !files.some((each) => each.use === "terrain") && levelGround(disabled));
+    !hasTerrain && levelGround(disabled));
 }
 
 const levelGround = (disabled) => h("label.whole", { style: "display: flex; gap: 8px; font-size: 15px; color: inherit" },

@@ -170,14 +170,13 @@ export function drawScene() {
   if (shows("terrain") && !fileFor("terrain") && !planning) drawLayer("relief", state.relief);
   if (shows("seen") && !planning) drawLayer("seen", search?.seen);
   if (shows("likely")) drawLayer("likely", planning ? preview?.likely : search?.likely);
-  if (planning && preview?.low_ground?.length) {
-    drawNamed("Too far below", preview.low_ground, true, { stroke: "#5b2a86", width: 2, fill: "#5b2a8655" }, true);
-  }
   const airspace = planning ? preview?.mission : mission;
   if (airspace) drawAirspace(airspace);
   if (shows("tasks") && planning) {
     for (const { aircraft, route } of preview?.sorties ?? []) trace([route], { stroke: colourOf(aircraft), width: 2, alpha: 0.8 });
   } else if (shows("tasks") && mission) drawTasks();
+  const lowGround = (planning ? preview : search)?.low_ground;
+  if (lowGround?.length) drawNamed("Too far below", lowGround, true, { stroke: "#5b2a86", width: 2, fill: planning ? "#5b2a8655" : null }, true);
   drawItems();
   if (!planning) {
     for (const { aircraft, stamp_s, corners } of shows("footprints") ? state.footprints ?? [] : []) {

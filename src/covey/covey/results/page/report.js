@@ -97,10 +97,9 @@ function fillTable(id, headings, rows) {
 const percent = (share) => (share === null ? null : `${(100 * share).toFixed(1)}%`);
 
 function fillTables() {
-  fillTable("segments", ["", "If it stayed there", "Objects left"], run.isSurvey ? [] : [
-    ...summary.segments.map(({ name, pod, unfound }) => [name, percent(pod), unfound.toFixed(2)]),
-    ["not searched", `${(summary.unsearched_m2 / 1e4).toFixed(1)} ha`, ""],
-  ]);
+  fillTable("segments", ["", "If it stayed there", "Objects left"], run.isSurvey ? [] :
+    summary.segments.map(({ name, pod, unfound }) => [name, percent(pod), unfound.toFixed(2)]));
+  byId("unsearched").textContent = `${(summary.unsearched_m2 / 1e4).toFixed(1)} ha were not searched. ${run.caveat}`;
   fillTable("traffic", ["Road", "From, m", "To, m", "Observed, s", "Vehicles", "Speed, m/s", "Flow, per hour"], run.traffic);
   fillTable("counts", ["Line", "Road", "Towards", "Observed, s", "Vehicles", "Speed, m/s", "Flow, per hour"], run.counts);
   fillTable("events", ["Place", "Event", "Seen"], run.events);
