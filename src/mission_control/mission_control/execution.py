@@ -9,15 +9,17 @@ from mission_control.journey import Journey, Manoeuvre, Surroundings
 from mission_control.orders import Kind
 from mission_control.tasks import reach_m
 from uav_core.columns import Array
+from uav_core.component import to_ns
 from uav_core.equipment import Airframe
-from uav_core.messages import Controller, Pose, Tracks
-from uav_core.messages.vision import MAX_LINE_OFFSET_M
+from uav_core.messages import Controller, Pose, SeenLine, Tracks
+from uav_core.messages.vision import MAX_LINE_OFFSET_M, SEEN_LINE_LIFE_NS
 from uav_guidance.airspace import homeward_s
 from uav_guidance.paths import NoRouteError
 
 PATIENCE_S = 60.0  # beyond twice the slowest flight, before a task is given up as blocked
 COMMITTED_S = 4.0  # this near, a task counts as begun
 MOST_STANDOFF_M, STANDOFF_LOOK_S = 45.0, 3.0  # for a visit to a place that may not be overflown
+REJOINING_NS = to_ns(10.0)  # to fly back to the map's line, once the camera has lost its own
 TRACK_PATIENCE_S = 30.0
 TRACK_GATE_M = 100.0  # from the place given, and then from the track's last
 
@@ -30,10 +32,8 @@ class Execution:
         self.bid, self._work_s = 1.0, float(board.work_s[row])
         self._share = 0.0  # of what was left when we took it
         line_m = self.task.stretch_m(*self._shares[:: 1 - 2 * self.backwards]) if self.task.is_line else None
-        leeway_m = MAX_LINE_OFFSET_M * (self.task.order.kind == Kind.LINE)
-        self._journey = Journey(
-            self.task.points_m[:1] if line_m is None else line_m, airframe, leeway_m=leeway_m
-        )
+        self._journey = Journey(self.task.points_m[:1] if line_m is None else line_m, airframe)
+        self._leeway_until_ns = 0
         self._radius_m = max(self.task.order.radius_m, airframe.loiter_radius_m)
         self._standoff_m = 0.0
         self._place_m, self._velocity_mps = self.task.points_m[0], np.zeros(2)
@@ -86,6 +86,10 @@ class Execution:
             self.given_up = GivenUp.NO_WAY
         return manoeuvre
 
+    def note(self, line: SeenLine, now_ns: int) -> None:
+        if line.stands_for(self.task.id, now_ns):
+            self._leeway_until_ns = line.stamp_ns + SEEN_LINE_LIFE_NS + REJOINING_NS
+
     def wait(self, pose: Pose) -> None:
         """While the aircraft flies something else in its place, the task is held but not begun."""
         away_s = math.dist(pose.position_m[:2], self.task.points_m[0]) / self._airframe.cruise_speed_mps
@@ -94,6 +98,7 @@ class Execution:
 
     def _along(self, pose: Pose, around: Surroundings, now_ns: int) -> Manoeuvre:
         journey = self._journey
+        journey.leeway_m = MAX_LINE_OFFSET_M * (now_ns < self._leeway_until_ns)
         manoeuvre = journey.advance(pose, around, now_ns)
         self._share = 1.0 if self._is_there(pose) else min(journey.flown_m / max(journey.line_m, 1.0), 0.999)
         return (

@@ -40,14 +40,10 @@ class Surroundings(NamedTuple):
 
 
 class Journey:
-    def __init__(
-        self, points_m: Array, airframe: Airframe, wary: bool = False, leeway_m: float = 0.0
-    ) -> None:
-        """A place (1, 2), or a line. If `wary`, it goes round other aircraft without first getting stuck.
-
-        With `leeway_m`, guidance may fly that far beside the line, along what the camera sees.
-        """
-        self.leeway_m, self._beside_m = leeway_m, BESIDE_REACHES * reach_m(airframe)
+    def __init__(self, points_m: Array, airframe: Airframe, wary: bool = False) -> None:
+        """A place (1, 2), or a line. If `wary`, it goes round other aircraft without first getting stuck."""
+        self.leeway_m = 0.0  # guidance may fly this far beside the line, along what the camera sees
+        self._beside_m = BESIDE_REACHES * reach_m(airframe)
         self._points_m, self._airframe, self._wary = points_m, airframe, wary
         self.line_m = float(distances_m(points_m)[-1])
         self.flown_m = 0.0  # of the line
@@ -56,23 +52,24 @@ class Journey:
         self._course: Course | None = None
         self._wayfinder: Wayfinder | None = None
         self._furthest = 0.0, 0
+        self._join_m, self._joins_m = 0j, 0.0  # where the way meets the line, and how far along it
+        self._missed_join_m = math.inf
 
     def advance(self, pose: Pose, around: Surroundings, now_ns: int) -> Manoeuvre:
         """Raises NoRouteError."""
         here_m, speed_mps = complex(*pose.position_m[:2]), math.hypot(*pose.velocity_mps[:2])
         course, circles = self._course, around.in_the_way if self._wary else NO_CIRCLES
         if course:
+            if (
+                self.leeway_m
+                and self.to_line_m
+                and abs(self._join_m - here_m) < self._beside_m + self.leeway_m
+            ):
+                course.skip_to(self._joins_m * course.length_m / self._way_m[-1])  # as guidance has
+                self.to_line_m = 0.0
             place = course.advance(here_m, speed_mps, UNSEEN_M + UNSEEN_S * speed_mps)
             along_m = course.along_m * self._way_m[-1] / course.length_m
-            # A stretch, or a start, that a dodge has passed too far off is flown again.
-            on_line = self.line_m and self.to_line_m == 0
-            near_m = (
-                min(course.lookahead_m, self._beside_m) + self.leeway_m if on_line else course.lookahead_m
-            )
-            self._missed_join_m = min(self._missed_join_m, abs(self._join_m - here_m))
-            has_joined = self.line_m and along_m >= self._joins_m
-            astray = abs(place.point_m - here_m) > near_m
-            astray |= bool(has_joined and not on_line and self._missed_join_m > self._beside_m)
+            astray = self._is_astray(course, here_m, abs(place.point_m - here_m), along_m)
             if not astray:
                 self.flown_m = max(self.flown_m, float(np.interp(along_m, self._way_m, self._marks_m)))
             if along_m > self._furthest[0] + 3.0:
@@ -90,6 +87,14 @@ class Journey:
     def pause(self) -> None:
         """Guidance would take an old way from its start, so the next one is planned afresh."""
         self._course = None
+
+    def _is_astray(self, course: Course, here_m: complex, off_m: float, along_m: float) -> bool:
+        """A stretch of the line, or its start, that a dodge has passed too far off is flown again."""
+        if self.line_m and self.to_line_m == 0:
+            return off_m > min(course.lookahead_m, self._beside_m) + self.leeway_m
+        self._missed_join_m = min(self._missed_join_m, abs(self._join_m - here_m))
+        joins = self.line_m > 0 and along_m >= self._joins_m
+        return off_m > course.lookahead_m or (joins and self._missed_join_m > self._beside_m)
 
     def _still_clear(self, course: Course, wayfinder: Wayfinder, along_m: float) -> bool:
         return wayfinder is self._wayfinder or wayfinder.is_clear(

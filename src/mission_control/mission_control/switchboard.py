@@ -39,6 +39,7 @@ from uav_core.messages import (
     Progress,
     Response,
     SafetyStatus,
+    SeenLine,
     Tracks,
     Unfound,
 )
@@ -158,6 +159,11 @@ class Switchboard(Component[SwitchboardParams]):
     def on_formation_state(self, state: FormationState, now_ns: int) -> None:
         if isinstance(self._work, Mustering):
             self._work.note(state)
+
+    @on(topics.SEEN_LINE)
+    def on_seen_line(self, line: SeenLine, now_ns: int) -> None:
+        if isinstance(self._work, Execution):
+            self._work.note(line, now_ns)
 
     @on(topics.PEER_PROGRESS)
     def on_progress(self, progress: Progress, now_ns: int) -> None:

@@ -9,6 +9,7 @@ from mission_control.execution import Execution
 from mission_control.journey import Surroundings
 from mission_control.orders import Kind, Order
 from uav_core.equipment import Airframe
+from uav_core.messages import SeenLine
 from uav_guidance.wayfinding import Wayfinder
 
 
@@ -49,6 +50,15 @@ def test_a_line_is_not_joined_by_a_dodge_wide_of_its_start(begin, north_m, count
     manoeuvre = fly((60, 0), *[(east_m, north_m) for east_m in (40, 30, 20, 10, 5, 0)])
     assert (work.standing.head > 0) == counts
     assert counts or manoeuvre.path_m[0] == pytest.approx((0, 0))
+
+
+@pytest.mark.parametrize("is_seen", [True, False])
+@pytest.mark.parametrize("north_m", [25, 45])
+def test_a_line_may_be_flown_far_off_only_while_the_camera_sees_it_there(begin, north_m, is_seen):
+    work, fly = begin(Order(Kind.LINE, [np.array([[0.0, 0.0], [100.0, 0.0]])]))
+    work.note(SeenLine(0, work.task.id, np.array([[0.0, north_m], [100.0, north_m]])[: 2 * is_seen]), 0)
+    fly(*[(east_m, north_m) for east_m in (-40, -20, -10, 0, 15, 30, 45, 60)])
+    assert work.standing.head == pytest.approx(6000 * is_seen, abs=500)
 
 
 def test_a_visit_to_a_mast_circles_it_with_the_camera_on_it(begin):
