@@ -104,6 +104,20 @@ def test_low_ground_is_no_go_until_it_is_accepted_and_other_low_ground_is_no_go_
             operations.accept_low_ground(station)
 
 
+def test_the_word_that_the_ground_is_level_holds_for_one_site(tmp_path):
+    def is_level_after(change, *details):
+        operations.choose(station, Choices(level_ground=True))
+        change(station, *details)
+        return station.draft.choices.level_ground
+
+    with closing(station := Station(tmp_path / "desk", "search")):
+        assert is_level_after(operations.add, "visit", [(9.0, 47.0)], "point", "first")
+        assert is_level_after(operations.add, "visit", [(9.005, 47.0)], "point", "near")
+        assert not is_level_after(operations.add, "visit", [(9.3, 47.0)], "point", "far")
+        assert is_level_after(operations.remove, ["far"])
+        assert not is_level_after(operations.remove, ["first", "near"])
+
+
 def test_a_segment_is_not_searched_outside_the_band(slope, make_unfound):
     mission = load_plan(slope, 0, ["mission.ground_m=[2100, 2300]"]).mission
     shape = prior_of(mission)[0].shape

@@ -22,6 +22,7 @@ from uav_geo.geodesy import LocalFrame
 MAX_ITEMS, MAX_VERTICES = 2000, 200_000
 MOST_MARKERS_NAMED = 50  # more would only crowd the radio
 MOST_NOTES = 20
+SAME_SITE_DEG = 0.02  # about 2 km
 ROLES = {
     "Point": ("none", "place", "last_known", "base", "visit", "orbit", "follow", "keep_out"),
     "LineString": ("none", "place", "route", "corridor", "keep_out", "segment", "fence"),
@@ -146,6 +147,15 @@ class Draft(Settings):
         return self.model_copy(
             update={"files": tuple(files.values()), "next_id": max(self.next_id, file.id + 1)}
         )
+
+    def following(self, before: "Draft") -> "Draft":
+        """The word that the ground is level was given for one site, and lapses when the mission leaves it."""
+        old, new = ([each.shape for each in d.items if each.role != "none"] for d in (before, self))
+        if not (before.choices.level_ground and old):
+            return self
+        if new and shapely.dwithin(shapely.GeometryCollection(old).envelope, new, SAME_SITE_DEG).all():
+            return self
+        return self.model_copy(update={"choices": self.choices.model_copy(update={"level_ground": False})})
 
     def without(self, items: Collection[int] = (), file: int | None = None) -> "Draft":
         kept = tuple(each for each in self.items if each.id not in items and each.file != file)

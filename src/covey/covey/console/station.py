@@ -54,7 +54,8 @@ class Station:
             "aircraft": scenario.fleet.count or len(scenario.fleet.aircraft) or None,
             "expected": scenario.objects.count,
             "height_m": scenario.mission.height_m,
-            "ceiling_m": scenario.mission.ceiling_m,
+            # The file's is over the lowest ground, so on its own terrain it is not the figure asked for.
+            "ceiling_m": None if scenario.terrain.file else scenario.mission.ceiling_m,
             "airframe": scenario.fleet.airframe.kind.replace("_", "-"),
             "objects": scenario.objects.kind.label,
             "pattern": scenario.search.pattern,
@@ -135,6 +136,8 @@ class Station:
             raise InputError("The fleet has yet to say what it is flying. Try again in a moment.")
         if self.phase == "launched":
             self._change_in_flight(self.draft, draft)
+        else:
+            draft = draft.following(self.draft)
         if self.real and (fixed := [name for name in FIXED if getattr(draft.choices, name) is not None]):
             raise InputError(f"A real fleet's {fixed[0]} cannot be chosen here. Change {self._fleet}.")
         before = self.draft
