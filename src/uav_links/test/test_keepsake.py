@@ -8,7 +8,7 @@ from uav_core.component import restarted
 from uav_core.errors import MessageError
 from uav_core.identity import GROUND_ID, Identity
 from uav_core.machine import Machine
-from uav_core.messages import Progress
+from uav_core.messages import Controller, FlightMode, Goal, Progress
 from uav_links.link import Link, LinkParams
 
 PROGRESS = Progress(1, 0, *np.array([[7, 3, 1, 0, 0, 0]]).T)
@@ -76,6 +76,20 @@ def test_a_landed_aircraft_passes_on_what_it_kept_only_in_the_same_mission(
     talk(900, laptop, aircraft)
     assert aircraft.said[topics.MISSION].id == mission_id
     assert (topics.PEER_PROGRESS in laptop.said) == is_told
+
+
+@pytest.mark.parametrize("has_disk", [True, False])
+def test_a_restarted_aircraft_learns_where_a_silent_one_stopped(make_mission, make_pose, has_disk):
+    ground, aircraft, silent, mission = radio(GROUND_ID), radio(1), radio(2), make_mission()
+    ground.deliver(topics.ORDERED_MISSION, replace(mission, return_levels_m=mission.levels_m - 15), 0)
+    silent.deliver(topics.POSE, make_pose(0, (84, -25, 40)), 0)
+    goal = Goal(0, FlightMode.HOLD, "", 0, 0.0, Controller.IDLE, np.zeros(2), np.zeros(3), 0.0, False)
+    silent.deliver(topics.GOAL, goal, 0)
+    talk(0, ground, aircraft, silent)
+    aircraft = aircraft.restarted() if has_disk else radio(1, boot=1)
+    aircraft.deliver(topics.POSE, make_pose(60, (0, 0, 40)), 60 * 10**9)
+    talk(60, aircraft, *[] if has_disk else [ground])
+    assert aircraft.said[topics.NEIGHBOURS].position_m.tolist() == [[84, -25, 40]]
 
 
 def test_a_keepsake_that_is_cut_or_changed_at_any_byte_is_refused(fleet):

@@ -17,6 +17,7 @@ class Keepsake(msgspec.Struct, array_like=True):
     stamp_ns: int
     holdings: list[Holding]  # with all of their ranges
     records: list[Record]
+    beacons: bytes  # the last heard from each aircraft
 
 
 def packed(keepsake: Keepsake) -> bytes:

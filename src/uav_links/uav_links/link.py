@@ -50,6 +50,7 @@ from uav_links.payloads import (
 )
 
 RELAY_MAX_AGE_NS = to_ns(10.0)
+SILENT_MAX_AGE_NS, SILENT_TURNS = to_ns(600.0), 3  # an older beacon is relayed once in this many turns
 COPY_LIFE_NS = to_ns(0.5)
 NEAR_RELAY_MAX_AGE_NS = to_ns(1.5)
 NEAR_RELAYED = 4  # a member of a formation relays the beacons of this many nearest aircraft, in turn
@@ -107,7 +108,8 @@ class Link(Component[LinkParams]):
     def keepsake(self) -> bytes:
         if self._mission is None or self._kept:
             return packed(self._kept) if self._kept else b""
-        return packed(Keepsake(self._mission.id, self._ticked_ns, *self._gossip.contents()))
+        held = *self._gossip.contents(), self._beacons.table()
+        return packed(Keepsake(self._mission.id, self._ticked_ns, *held))
 
     def recall(self, keepsake: bytes) -> None:
         kept = unpacked(keepsake) if keepsake else None
@@ -161,9 +163,7 @@ class Link(Component[LinkParams]):
             copies.append(packet.copy)
             news += gossip.hear(packet, now_ns)
         self._received += len(beacons)
-        if self._beacons.hear(beacons, now_ns):
-            self._neighbours = unpack_beacons(self._beacons.table(), now_ns)
-            self.publish(topics.NEIGHBOURS, self._neighbours)
+        self._hear_beacons(beacons, now_ns)
         if self._copies.hear(copies, now_ns) and self._pose:  # the ground has no use for them
             self.publish(topics.PEER_COPIES, unpack_copies(self._copies.table(), now_ns))
         self._tell(news, now_ns)
@@ -186,6 +186,11 @@ class Link(Component[LinkParams]):
                 topics.LINK_STATUS, LinkStatus(self._sent, self._received, twin=self._twin, **dropped)
             )
             self._twin = False
+
+    def _hear_beacons(self, beacons: list[bytes], now_ns: int) -> None:
+        if self._beacons.hear(beacons, now_ns):
+            self._neighbours = unpack_beacons(self._beacons.table(), now_ns)
+            self.publish(topics.NEIGHBOURS, self._neighbours)
 
     def _tell(self, news: list[Record], now_ns: int) -> None:
         grouped: dict[tuple[int, int, int], list[Record]] = {}
@@ -215,6 +220,8 @@ class Link(Component[LinkParams]):
             is_wanted = bool(self._pose and self._pose.airborne) and age_ns < RECENT_IN_FLIGHT_NS
         if is_wanted:
             self._kept = None
+            if self._id != GROUND_ID:  # a silent aircraft may still hover where it was last heard
+                self._hear_beacons([kept.beacons], now_ns)
             self._tell(self._gossip.restore(kept.holdings, kept.records), now_ns)
 
     def _own_beacon(self, now_ns: int) -> bytes:
@@ -230,9 +237,20 @@ class Link(Component[LinkParams]):
     def _beacon_to_relay(self, now_ns: int) -> bytes:
         """Another aircraft's beacon in every second packet, taking them in turn."""
         turn, resting = divmod(now_ns // to_ns(self.period_s) + self._id, 2)
-        fresh = [] if resting else self._beacons.heard_after(now_ns - RELAY_MAX_AGE_NS).tolist()
+        if resting:
+            return b"" if turn % SILENT_TURNS else self._silent_beacon(turn // SILENT_TURNS, now_ns)
+        fresh = self._beacons.heard_after(now_ns - RELAY_MAX_AGE_NS).tolist()
         # Offset by id, so that the fleet relays all of its beacons at once.
         return self._beacons.row(fresh[(turn + self._id // 2) % len(fresh)]) if fresh else b""
+
+    def _silent_beacon(self, turn: int, now_ns: int) -> bytes:
+        """On shared levels, those who never heard it must know where a silent aircraft stopped."""
+        mission, heard = self._mission, self._neighbours
+        if not (mission and heard and (mission.levels_m != mission.return_levels_m).any()):
+            return b""
+        age_ns = now_ns - heard.stamp_ns
+        silent = heard.aircraft[(age_ns >= RELAY_MAX_AGE_NS) & (age_ns < SILENT_MAX_AGE_NS)].tolist()
+        return self._beacons.row(silent[(turn + self._id) % len(silent)]) if silent else b""
 
     def _near_beacon(self, now_ns: int) -> bytes:
         """Neighbours on one level stop when they lose each other, so their beacons get other ways round."""
