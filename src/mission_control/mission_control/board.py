@@ -20,6 +20,7 @@ class GivenUp(IntEnum):
     NO = 0
     NO_WAY = 1
     NO_TRACK = 2
+    NOT_THERE = 3  # no refusal: its find had left the ground that was circled, so one more lap is wanted
 
 
 class Standing(NamedTuple):
@@ -50,6 +51,7 @@ class Board:
         self._standings: dict[tuple[int, int], Standing] = {}
         self._refusals: dict[tuple[int, int], dict[int, GivenUp]] = {}
         self._lap_began_ns: dict[tuple[int, int], int] = {}
+        self._in_vain: set[tuple[int, int]] = set()
 
     def start(self, mission: Mission) -> None:
         self.mission, self._planned = mission, mission_tasks(mission, self._airframe)
@@ -60,7 +62,7 @@ class Board:
         self._finds = finds
         if self.mission is None:
             return
-        tasks, first = find_tasks(self.mission, finds), len(self._planned)
+        tasks, first = self._find_tasks(self.mission), len(self._planned)
         if [(t.id, t.order.laps) for t in tasks] != [(t.id, t.order.laps) for t in self.tasks[first:]]:
             self._list_tasks(self.mission)
         elif tasks:
@@ -81,8 +83,10 @@ class Board:
             after = self._standings[key] = before.merged(heard).merged(heard)
             if after.lap > before.lap:
                 self._lap_began_ns[key] = now_ns
-            if given_up:
-                self._refusals.setdefault(key, {})[progress.sender] = GivenUp(min(given_up, max(GivenUp)))
+            if given_up == GivenUp.NOT_THERE:
+                self._want_again(key)
+            elif given_up:
+                self._refusals.setdefault(key, {})[progress.sender] = GivenUp(min(given_up, GivenUp.NO_TRACK))
             if (
                 (given_up or after != before)
                 and self.mission
@@ -142,8 +146,17 @@ class Board:
         in_window = (self.opens_s <= elapsed_s) & (elapsed_s <= self.latest_s)
         return np.asarray(~self.done & self.able.any(axis=0) & in_window)
 
+    def _want_again(self, key: tuple[int, int]) -> None:
+        self._in_vain.add(key)
+        if self._finds:
+            self.note_finds(self._finds)
+
+    def _find_tasks(self, mission: Mission) -> list[Task]:
+        again = {task for each, task in self._in_vain if each == mission.id}
+        return find_tasks(mission, self._finds, again) if self._finds else []
+
     def _list_tasks(self, mission: Mission) -> None:
-        self.tasks = tasks = self._planned + (find_tasks(mission, self._finds) if self._finds else [])
+        self.tasks = tasks = self._planned + self._find_tasks(mission)
         self.rows, count = {task.id: row for row, task in enumerate(tasks)}, len(tasks)
 
         def column(name: str, kind: type = int) -> Array:

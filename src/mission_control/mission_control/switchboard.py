@@ -9,6 +9,7 @@ from mission_control.allocation.dispatcher import NEW_NS, Dispatcher
 from mission_control.board import Board, GivenUp, Standing
 from mission_control.execution import Execution
 from mission_control.journey import Journey, Manoeuvre, Surroundings
+from mission_control.lookout import Lookout
 from mission_control.modes import AT_WORK, NEXT_MODE, ON_GROUND, Event
 from mission_control.mustering import NO_BRIEF, Mustering, next_formation
 from mission_control.obedience import Obedience
@@ -43,6 +44,7 @@ from uav_core.messages import (
     Tracks,
     Unfound,
 )
+from uav_core.messages.mission import on_shared_level
 from uav_core.plugins import Plugins, load_plugin
 from uav_guidance.airspace import BELOW_GROUND_M, Spacing, homeward_s, is_over_home
 from uav_guidance.obstacles.quadtree import ObstacleMap
@@ -80,7 +82,7 @@ class Switchboard(Component[SwitchboardParams]):
         self._neighbours: Neighbours | None = None
         self._tracks: Tracks | None = None
         self._work: Execution | Mustering | None = None
-        self._brief = NO_BRIEF
+        self._brief, self._lookout = NO_BRIEF, Lookout()
         self._homeward: Journey | None = None
         self._waits_at_m: np.ndarray | None = None
         self._reported: dict[tuple[int, int], tuple[int, ...]] = {}  # by mission and task
@@ -106,6 +108,7 @@ class Switchboard(Component[SwitchboardParams]):
         fresh = now_ns - mission.start_ns < NEW_NS and not mission.revision and self._mode in ON_GROUND
         if not held or held.id != mission.id:
             self._first_launch, self._spent_battery = fresh, 0.0
+            self._lookout.forget()
         self.dispatcher.start(mission, fresh, now_ns)
         self._decide_ns = 0
         self.publish(topics.RECEIPT, self._obedience.receipt(mission))
@@ -149,6 +152,8 @@ class Switchboard(Component[SwitchboardParams]):
     @on(topics.FINDS)
     def on_finds(self, finds: Finds, now_ns: int) -> None:
         self.board.note_finds(finds)
+        for find in self._lookout.turned_up(finds):
+            self._report(find, Standing(), GivenUp.NOT_THERE, now_ns)
 
     @on(topics.OBSTACLES)
     def on_obstacles(self, obstacles: Obstacles, now_ns: int) -> None:
@@ -306,6 +311,8 @@ class Switchboard(Component[SwitchboardParams]):
                     work.wait(pose)
                     manoeuvre = self._roaming.advance(pose, around, now_ns)
                 manoeuvre = manoeuvre or work.advance(pose, around, self._tracks, wait_s, held, now_ns)
+        if work.standing.lap > work.lap:
+            self._lookout.note_flown(work.task, now_ns)
         over = manoeuvre is None or work.given_up or work.standing.lap > work.lap
         if over or now_ns >= self._report_ns:
             self._report(work.task.id, work.standing, work.given_up, now_ns)
@@ -320,8 +327,10 @@ class Switchboard(Component[SwitchboardParams]):
         assert self.board.mission
         key, standing = (self.board.mission.id, task), self.board.standing(task)
         if given_up or standing.merged(reached) != standing:
-            ours = Standing(*self._reported.get(key, (0, 0, 0))[:3]).merged(reached)
-            self._reported[key], self._report_ns = (*ours, given_up), now_ns + REPORT_NS
+            *before, why = self._reported.get(key, (0, 0, 0, 0))
+            # A row replaces our last, which some may never have heard.
+            self._reported[key] = *Standing(*before).merged(reached), given_up or why
+            self._report_ns = now_ns + REPORT_NS
             columns = np.array([(*key, *values) for key, values in self._reported.items()]).T
             self.board.note_progress(
                 Progress(self._me.id, self._me.boot, *np.array([key + self._reported[key]]).T), now_ns
@@ -335,8 +344,7 @@ class Switchboard(Component[SwitchboardParams]):
         if self._mode in ON_GROUND:
             return Manoeuvre(Controller.IDLE, home_m, home_m)
         # On a shared level an idle aircraft would be in the way, so it waits above its home.
-        shares_level = mission.return_levels_m[self._row] != self._level_m
-        idle = self._mode in AT_WORK and action == Action.RESUME and shares_level
+        idle = self._mode in AT_WORK and action == Action.RESUME and on_shared_level(mission)[self._row]
         if self._mode == FlightMode.RETURN or idle:
             self._homeward = self._homeward or Journey(home_m[None], self._airframe)
             # With no route it heads straight there, and the safety filter does what it can.

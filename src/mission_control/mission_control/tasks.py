@@ -1,6 +1,7 @@
 """A mission's tasks. Every machine derives the same ones from the orders, so only their ids travel."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -139,13 +140,17 @@ def is_roamed(task: Task, mission: Mission) -> bool:
     return adaptive and task.order.first_task == mission.order_first_task[mission.area_order]
 
 
-def find_tasks(mission: Mission, finds: Finds) -> list[Task]:
-    """An orbit of each find if the mission asks for that, and one for each further look. None if rejected."""
+def find_tasks(mission: Mission, finds: Finds, again: Container[int] = ()) -> list[Task]:
+    """An orbit of each find if the mission asks for that, and one for each further look. None if rejected.
+
+    Those that are wanted `again` get a further look besides the operator's.
+    """
     first = Order(
         Kind.ORBIT, name="of a find", priority=1, duration_s=mission.orbit_s, radius_m=mission.orbit_radius_m
     )
     tasks, columns = [], (finds.id.tolist(), finds.position_m, finds.ruling, finds.looks.tolist())
-    for find, at_m, ruling, looks in zip(*columns, strict=True):
+    for find, at_m, ruling, asked in zip(*columns, strict=True):
+        looks = asked + (find in again)
         if ruling != Ruling.REJECTED and (laps := mission.orbit_finds + looks):
             order = replace(first, priority=LOOK_AGAIN_PRIORITY, laps=laps) if looks else first
             tasks.append(Task(find, order, at_m[None]))

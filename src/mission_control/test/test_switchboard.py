@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from mission_control.board import Board, GivenUp
 from mission_control.switchboard import Switchboard, SwitchboardParams
 from uav_core import topics
-from uav_core.messages import NO_TASK, Controller, FlightMode, Pattern, Progress
+from uav_core.equipment import Airframe
+from uav_core.identity import track_id
+from uav_core.messages import NO_TASK, Controller, Finds, FlightMode, Pattern, Progress
 
 NEAR_A_LEG_M = (-190, -100, 50)  # 51 m from its end at [-200, -50]
 
@@ -89,6 +92,44 @@ def test_an_aircraft_turns_home_while_its_battery_can_still_get_it_there(fly, ma
 def test_a_task_that_is_never_reached_is_given_up(fly, make_mission):
     first = fly(0, NEAR_A_LEG_M, (topics.MISSION, make_mission(auction=False)), then_s=10)
     assert fly(100, NEAR_A_LEG_M).task == first.task != fly(200, NEAR_A_LEG_M).task
+
+
+WALKER = track_id(2, 0, 1)
+
+
+def walker(seen_s, north_m):
+    row = WALKER, 0, round(seen_s * 1e9), (0.0, north_m), 2.0, 0, 0
+    return topics.FINDS, Finds(*(np.array([value]) for value in row))
+
+
+@pytest.mark.parametrize(
+    ("during", "north_m", "again"), [([], 50, True), ([], 5, False), ([walker(20, 3)], 50, False)]
+)
+def test_an_orbit_that_never_saw_its_find_is_flown_once_more_if_the_find_had_left(
+    fly, make_mission, during, north_m, again
+):
+    mission = topics.MISSION, make_mission(auction=False)
+    assert fly(5, (30, 0, 50), mission, finished(0, 1, 2, 3), walker(0, 0), then_s=19).task == WALKER
+    assert fly(20, (30, 0, 50), *during, then_s=40).task == NO_TASK
+    goal = fly(41, (30, north_m, 50), walker(41, north_m), then_s=45)
+    assert (goal.task == WALKER and goal.end_m[1] == north_m) == again
+    assert fly(46, (30, north_m, 50), then_s=80).task == NO_TASK
+    assert fly(81, (30, north_m, 50), walker(81, 120), then_s=85).task == NO_TASK
+
+
+@pytest.mark.parametrize("finds_first", [True, False])
+def test_every_machine_reopens_an_orbit_of_empty_ground_and_blames_no_aircraft(make_mission, finds_first):
+    board, finds = Board(Airframe()), walker(0, 0)[1]
+    board.start(make_mission())
+    if finds_first:
+        board.note_finds(finds)
+    for sender in (1, 2):
+        board.note_progress(Progress(sender, 0, *np.array([[7, WALKER, 1, 0, 0, GivenUp.NOT_THERE]]).T), 0)
+    if not finds_first:
+        board.note_finds(finds)
+    assert not board.done[-1] and board.able[:, -1].all()
+    board.note_progress(Progress(2, 0, *np.array([[7, WALKER, 2, 0, 0, 0]]).T), 0)
+    assert board.done[-1]
 
 
 def test_no_goal_is_sent_on_a_stale_pose(drive, make_pose):

@@ -7,4 +7,4 @@ int64[] task
 int64[] lap  # from 0
 int64[] head  # of that lap, in 10,000ths: flown from the start
 int64[] tail  # and from the end
-int64[] given_up  # 0, or why: 1 no way there, 2 no track to follow
+int64[] given_up  # 0, or why: 1 no way there, 2 no track to follow, 3 its find had left

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from uav_core.columns import Bytes, Floats, Integers, Rows2, Rows3, flatten
+from uav_core.columns import Array, Bytes, Floats, Integers, Rows2, Rows3, flatten
 from uav_core.messages.base import message
 
 
@@ -81,6 +81,11 @@ class Mission:
     standby: bool = False  # the aircraft read it back, and stay on the ground
 
 
+def on_shared_level(mission: Mission) -> Array:
+    """For each aircraft. Only those that share a level return on another."""
+    return np.asarray(mission.levels_m != mission.return_levels_m)
+
+
 def checksums(mission: Mission) -> tuple[int, int]:
     """Of the plan, which are the same on standby as at launch, and of its fence and ceiling."""
     fields = flatten(replace(mission, id=0, revision=0, start_ns=0, map_id=0, standby=False))
@@ -103,7 +108,7 @@ class Progress:
     lap: Integers  # from 0
     head: Integers  # of that lap, in 10,000ths: flown from the start
     tail: Integers  # and from the end
-    given_up: Integers  # 0, or why: 1 no way there, 2 no track to follow
+    given_up: Integers  # 0, or why: 1 no way there, 2 no track to follow, 3 its find had left
 
 
 @message
