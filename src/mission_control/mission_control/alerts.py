@@ -35,8 +35,9 @@ ALARMS = {
     Alarm.BATTERY_LOW: "is low on battery",
     Alarm.STALLED: "has a planner that has stopped",
     Alarm.COMMAND_IGNORED: "is not following its commands",
+    Alarm.SHUT_IN: "stays down while a silent aircraft may be over its home",
 }
-MILD = (Alarm.LINK_LOST, Alarm.BATTERY_LOW)  # the aircraft has these in hand
+MILD = (Alarm.LINK_LOST, Alarm.BATTERY_LOW, Alarm.SHUT_IN)  # the aircraft has these in hand
 
 
 class Trouble(NamedTuple):

@@ -100,6 +100,24 @@ def test_an_aircraft_launches_only_at_its_home(safety, drive, make_pose, make_ne
     assert (topics.COMMAND in outputs) == launches
 
 
+@pytest.mark.parametrize(
+    ("east_m", "age_s", "launches"), [(20, 20, False), (20, 5, True), (200, 20, True), (20, 900, True)]
+)
+def test_it_stays_down_while_one_that_fell_silent_on_its_level_may_be_overhead(
+    drive, make_mission, make_pose, make_neighbours, level_ground, east_m, age_s, launches
+):
+    homes_m = np.array([[-20.0, -200.0, 0.0], [20.0, -200.0, 0.0], [60.0, -200.0, 0.0]])
+    shared = {"levels_m": np.full(3, 50.0), "return_levels_m": np.full(3, 65.0), "homes_m": homes_m}
+    mission = make_mission(aircraft=np.array([1, 2, 3]), capabilities=np.zeros(3, int), **shared)
+    heard = make_neighbours(1000, {2: (east_m, -200, 50), 3: (250, 250, 50)})
+    heard = replace(heard, stamp_ns=heard.stamp_ns - (age_s * 10**9, 0))
+    known = (topics.MISSION, mission), (topics.TERRAIN, level_ground), (topics.NEIGHBOURS, heard)
+    pose = topics.POSE, make_pose(1000, homes_m[0], airborne=False)
+    outputs = drive(Safety(SafetyParams()), 1000, *known, pose, setpoint(1000))
+    assert (topics.COMMAND in outputs) == launches
+    assert launches or outputs[topics.SAFETY_STATUS].alarms == Alarm.SHUT_IN
+
+
 @pytest.mark.parametrize(("is_heard", "lands_s"), [(True, 10), (False, 60)])
 def test_with_no_gps_it_waits_longer_to_land_through_the_level_of_one_that_is_silent(
     drive, make_mission, make_pose, make_neighbours, level_ground, is_heard, lands_s

@@ -15,6 +15,7 @@ import numpy as np
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 from uav_core.messages import Mission
+from uav_core.messages.mission import on_shared_level
 from uav_guidance.airspace import HEADROOM_M, Spacing
 
 PATIENCE_S = 30.0  # a hold lasts this long before it becomes a return, in case the trouble passes
@@ -31,7 +32,7 @@ class Slot:
     @staticmethod
     def of(mission: Mission, airframe: Airframe, row: int) -> "Slot | None":
         """The slot of the aircraft in this row of the mission; None if it has a level to itself."""
-        if mission.return_levels_m[row] == mission.levels_m[row]:
+        if not on_shared_level(mission)[row]:
             return None
         spacing = Spacing.of(airframe, mission.separation_m)
         join_s = spacing.level_gap_m / airframe.climb_mps + 2 * airframe.lag_s

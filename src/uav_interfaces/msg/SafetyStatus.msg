@@ -7,4 +7,4 @@ uint8 RESPONSE_LAND=3
 
 int64 stamp_ns
 uint8 response
-uint8 alarms  # bits, from the lowest: link lost, GPS lost, battery low, stalled, command ignored, overridden, grounded
+uint8 alarms  # bits, from the lowest: link lost, GPS lost, battery low, stalled, command ignored, overridden, grounded, shut in

@@ -32,6 +32,7 @@ from uav_core.messages import (
     Response,
     SafetyStatus,
 )
+from uav_core.messages.mission import on_shared_level
 from uav_links.gossip import Gossip
 from uav_links.keepsake import Keepsake, packed, unpacked
 from uav_links.kinds import SHARED, Audience
@@ -246,7 +247,7 @@ class Link(Component[LinkParams]):
     def _silent_beacon(self, turn: int, now_ns: int) -> bytes:
         """On shared levels, those who never heard it must know where a silent aircraft stopped."""
         mission, heard = self._mission, self._neighbours
-        if not (mission and heard and (mission.levels_m != mission.return_levels_m).any()):
+        if not (mission and heard and on_shared_level(mission).any()):
             return b""
         age_ns = now_ns - heard.stamp_ns
         silent = heard.aircraft[(age_ns >= RELAY_MAX_AGE_NS) & (age_ns < SILENT_MAX_AGE_NS)].tolist()

@@ -128,7 +128,7 @@ class Trial:
         until_ns = simulation.now_ns + LAST_NEWS_NS
         while simulation.now_ns < until_ns:
             status = self.history.status
-            if not (simulation.world.fleet_is_back or simulation.failure) and simulation.now_ns < last_ns:
+            if not (simulation.fleet_is_done or simulation.failure) and simulation.now_ns < last_ns:
                 until_ns = simulation.now_ns + LAST_NEWS_NS
             elif status and status.done.all() and not self.lost_finds():
                 return

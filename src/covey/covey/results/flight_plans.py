@@ -16,6 +16,7 @@ from uav_core.camera import Optics
 from uav_core.equipment import Airframe, Origin
 from uav_core.errors import InputError
 from uav_core.messages import Mission
+from uav_core.messages.mission import on_shared_level
 from uav_geo.geodesy import LocalFrame
 from uav_geo.geojson import write_features
 from uav_geo.qgc_plan import is_ours, write_plan
@@ -31,7 +32,7 @@ def looking_down(mission: Mission, optics: Optics, height_m: float) -> Mission:
 
 
 def shares_levels(mission: Mission) -> bool:
-    return bool((mission.levels_m != mission.return_levels_m).any())
+    return bool(on_shared_level(mission).any())
 
 
 def write_flight_plans(

@@ -27,6 +27,7 @@ from uav_core import topics
 from uav_core.component import Service, Topic, to_ns
 from uav_core.errors import RunError
 from uav_core.identity import GROUND_ID
+from uav_core.messages import Alarm
 
 SUBMIT_PATIENCE_NS = to_ns(120.0)
 SETTLE_NS = to_ns(10.0)  # after the last landing, for the last news to reach the ground
@@ -63,6 +64,7 @@ class Simulation:
         self._scripted = not attendance or attendance.scripted
         self.operator = Operator(plan, launches=self._scripted)
         self._interrupted, self._unlogged = threading.Event(), set[int]()
+        self._shut_in: set[int] = set()
         self._gateway: Gateway | None = None
         if attendance and out:
             setup = plan.world
@@ -83,6 +85,14 @@ class Simulation:
     @property
     def running(self) -> bool:
         return self.failure is None and self.now_ns < self._end_ns
+
+    @property
+    def fleet_is_done(self) -> bool:
+        """It is back, and no aircraft is only waiting for the air above it to clear."""
+        if not self.world.fleet_is_back:
+            return False
+        status = self.history.status
+        return self._shut_in.issubset(self.world.crashed) or bool(status and status.done.all())
 
     def advance(self) -> list[Delivery]:
         """Step the world, and return what the drivers report."""
@@ -111,7 +121,7 @@ class Simulation:
             self._log.write("world", topics.TRUTH, truth, self.now_ns)
             for delivery in deliveries:
                 self._record(*delivery)
-        if not self.world.fleet_is_back:
+        if not self.fleet_is_done:
             self._last_news_ns = max(self._last_news_ns, self.now_ns)
         refused = not self.operator.verdict.accepted and self.now_ns > SUBMIT_PATIENCE_NS
         if self._scripted and (refused or self.now_ns >= self._last_news_ns + SETTLE_NS):
@@ -126,6 +136,8 @@ class Simulation:
             self._record(machine, topic, message)
             self.history.note(machine, topic, message, self.world.now_ns)
             self.world.accept(machine, topic, message)
+            if topic is topics.SAFETY_STATUS:
+                (self._shut_in.add if message.alarms & Alarm.SHUT_IN else self._shut_in.discard)(machine)
             if self._gateway and machine == GROUND_ID:
                 self._gateway.hear(topic, message)
 

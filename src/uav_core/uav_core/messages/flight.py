@@ -48,6 +48,7 @@ class Alarm(IntFlag):
     COMMAND_IGNORED = 16
     OVERRIDDEN = 32  # a pilot or the autopilot's failsafe has it
     GROUNDED = 64  # its autopilot may not be armed
+    SHUT_IN = 128  # on the ground, below where a silent aircraft may be
 
 
 @message

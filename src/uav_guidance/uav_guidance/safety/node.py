@@ -195,6 +195,7 @@ class Safety(Component[SafetyParams]):
             (Alarm.COMMAND_IGNORED, pose.airborne and self._steering.ignored),
             (Alarm.OVERRIDDEN, self._stage == Stage.OVERRIDDEN),
             (Alarm.GROUNDED, self._stage == Stage.GROUNDED),
+            (Alarm.SHUT_IN, self._traffic.is_shut_in(pose, now_ns)),
         )
         return Alarm(sum(alarm for alarm, holds in raised if holds))
 
@@ -223,7 +224,7 @@ class Safety(Component[SafetyParams]):
             astray = math.dist(pose.position_m[:2], self._home_m) > self._spacing.launch_m
             return (
                 Response.HOLD
-                if alone or astray or alarms & (Alarm.GPS_LOST | Alarm.GROUNDED)
+                if alone or astray or alarms & (Alarm.GPS_LOST | Alarm.GROUNDED | Alarm.SHUT_IN)
                 else Response.NONE
             )
         begun = self._status.response

@@ -7,6 +7,7 @@ home in its slot.
 """
 
 import math
+from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from uav_core.equipment import Airframe
 from uav_core.identity import MAX_AIRCRAFT_ID
 from uav_core.kernels import kernel
 from uav_core.messages import FlightMode, Mission, Neighbours, Pose, Response
+from uav_core.messages.mission import on_shared_level
 from uav_guidance.airspace import Spacing
 from uav_guidance.safety.rollout import HAZARD, HIGH, LOW, MOVES, RADIUS, VX, VY, VZ, X, Y
 from uav_guidance.timetable import contingency_s
@@ -35,15 +37,17 @@ class Outlook(NamedTuple):
 
 def warm_up() -> None:
     """Compile the kernel, or load it from the cache, before any mission."""
-    heard = empty(Neighbours)
-    columns = heard.aircraft, heard.stamp_ns, heard.position_m, heard.velocity_mps, heard.mode, heard.drift_m
-    _outlook(*columns, np.zeros(1), 0.0, np.zeros(3), (0.0,) * 5, 0)
+    _outlook(*_columns(empty(Neighbours)), np.zeros(1), 0.0, np.zeros(3), (0.0,) * 5, 0)
+
+
+def _columns(heard: Neighbours) -> tuple[Array, Array, Array, Array, Array, Array]:
+    return heard.aircraft, heard.stamp_ns, heard.position_m, heard.velocity_mps, heard.mode, heard.drift_m
 
 
 class Traffic:
     def __init__(self, mission: Mission, airframe: Airframe, row: int) -> None:
         self._mission, self._row, self._spacing = mission, row, Spacing.of(airframe, mission.separation_m)
-        self.shares_level = bool(mission.return_levels_m[row] != mission.levels_m[row])
+        self.shares_level = bool(on_shared_level(mission)[row])
         self._levels_m = np.full(MAX_AIRCRAFT_ID + 1, np.nan)
         self._levels_m[mission.aircraft] = mission.levels_m
         stopping_s = airframe.cruise_speed_mps / (2 * airframe.acceleration_mps2) + airframe.lag_s
@@ -58,16 +62,21 @@ class Traffic:
         self.neighbours = empty(Neighbours)
 
     def outlook(self, position_m: Array, now_ns: int) -> Outlook:
-        heard, level_m = self.neighbours, self._mission.levels_m[self._row]
-        columns = (
-            heard.aircraft,
-            heard.stamp_ns,
-            heard.position_m,
-            heard.velocity_mps,
-            heard.mode,
-            heard.drift_m,
-        )
-        return Outlook(*_outlook(*columns, self._levels_m, level_m, position_m, self._rules, now_ns))
+        return self._outlook_among(self.neighbours, position_m, now_ns)
+
+    def is_shut_in(self, pose: Pose, now_ns: int) -> bool:
+        """Whether a launch would end in the berth of one that is presumed stopped, and so in a return."""
+        if pose.airborne or not self.shares_level:
+            return False
+        heard = self.neighbours
+        stopped = now_ns - heard.stamp_ns >= PRESUMED_STOPPED_S * 1e9
+        aloft_m = np.append(pose.position_m[:2], self._mission.levels_m[self._row])
+        silent = Neighbours(*(getattr(heard, each.name)[stopped] for each in fields(heard)))
+        return self._outlook_among(silent, aloft_m, now_ns).must_wait
+
+    def _outlook_among(self, heard: Neighbours, position_m: Array, now_ns: int) -> Outlook:
+        level_m = self._mission.levels_m[self._row]
+        return Outlook(*_outlook(*_columns(heard), self._levels_m, level_m, position_m, self._rules, now_ns))
 
     def is_cut_off(self, outlook: Outlook) -> bool:
         """On a level of its own it needs nobody, and is cut off only if it hears none."""
