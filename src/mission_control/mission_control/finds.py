@@ -194,10 +194,9 @@ class FindKeeper(Component[FindKeeperParams]):
         but a passer-by or a false track that carries one off loses a person.
         """
         confirmed = {f for f, each in self._rulings().items() if each.ruling == Ruling.CONFIRMED}
+        anchors = by_find([each for each in others if each.find in confirmed]).values()
         return [each for each in others if too_far_apart(ours, each, self.params.objects)] + [
-            each._replace(fit=FOUNDER_FIT - 1)
-            for find, each in by_find(others).items()
-            if find in confirmed and has_left(each, ours)
+            each._replace(fit=FOUNDER_FIT - 1) for each in anchors if has_left(each, ours)
         ]
 
     def _rulings(self) -> dict[int, Decision]:

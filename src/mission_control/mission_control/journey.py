@@ -52,7 +52,7 @@ class Journey:
         self._course: Course | None = None
         self._wayfinder: Wayfinder | None = None
         self._furthest = 0.0, 0
-        self._join_m, self._joins_m = 0j, 0.0  # where the way meets the line, and how far along it
+        self._join_m, self._approach_m = 0j, 0.0  # where the way meets the line, and how far along it
         self._missed_join_m = math.inf
 
     def advance(self, pose: Pose, around: Surroundings, now_ns: int) -> Manoeuvre:
@@ -60,13 +60,7 @@ class Journey:
         here_m, speed_mps = complex(*pose.position_m[:2]), math.hypot(*pose.velocity_mps[:2])
         course, circles = self._course, around.in_the_way if self._wary else NO_CIRCLES
         if course:
-            if (
-                self.leeway_m
-                and self.to_line_m
-                and abs(self._join_m - here_m) < self._beside_m + self.leeway_m
-            ):
-                course.skip_to(self._joins_m * course.length_m / self._way_m[-1])  # as guidance has
-                self.to_line_m = 0.0
+            self._join_seen_line(course, here_m)
             place = course.advance(here_m, speed_mps, UNSEEN_M + UNSEEN_S * speed_mps)
             along_m = course.along_m * self._way_m[-1] / course.length_m
             astray = self._is_astray(course, here_m, abs(place.point_m - here_m), along_m)
@@ -81,19 +75,25 @@ class Journey:
         if course is None:
             course, along_m, self._furthest = self._plan(pose, around.wayfinder, circles), 0.0, (0.0, now_ns)
         self._course, self._wayfinder, way_m = course, around.wayfinder, course.points_m
-        self.left_m, self.to_line_m = course.left_m, max(self._joins_m - along_m, 0.0)
+        self.left_m, self.to_line_m = course.left_m, max(self._approach_m - along_m, 0.0)
         return Manoeuvre(Controller.WAYPOINT, way_m[0], way_m[-1], path_m=way_m[1:-1])
 
     def pause(self) -> None:
         """Guidance would take an old way from its start, so the next one is planned afresh."""
         self._course = None
 
+    def _join_seen_line(self, course: Course, here_m: complex) -> None:
+        """Guidance turns onto the line that the camera sees, without passing the start of the map's."""
+        if self.leeway_m and self.to_line_m and abs(self._join_m - here_m) < self._beside_m + self.leeway_m:
+            course.skip_to(self._approach_m * course.length_m / self._way_m[-1])
+            self.to_line_m = 0.0
+
     def _is_astray(self, course: Course, here_m: complex, off_m: float, along_m: float) -> bool:
         """A stretch of the line, or its start, that a dodge has passed too far off is flown again."""
         if self.line_m and self.to_line_m == 0:
             return off_m > min(course.lookahead_m, self._beside_m) + self.leeway_m
         self._missed_join_m = min(self._missed_join_m, abs(self._join_m - here_m))
-        joins = self.line_m > 0 and along_m >= self._joins_m
+        joins = self.line_m > 0 and along_m >= self._approach_m
         return off_m > course.lookahead_m or (joins and self._missed_join_m > self._beside_m)
 
     def _still_clear(self, course: Course, wayfinder: Wayfinder, along_m: float) -> bool:
@@ -121,7 +121,7 @@ class Journey:
             headings = (heading_rad, bearings_rad[0]) if len(way) == 1 else None
             link_m = wayfinder.between(way[-1][-1], part_m[0], circles, headings)[1:-1]
             if len(way) == 1:
-                self._joins_m = float(distances_m(np.vstack([way[0], link_m, part_m[:1]]))[-1])
+                self._approach_m = float(distances_m(np.vstack([way[0], link_m, part_m[:1]]))[-1])
                 self._join_m = complex(*part_m[0])
                 self._missed_join_m = math.dist(pose.position_m[:2], part_m[0])
             way += [link_m, part_m]

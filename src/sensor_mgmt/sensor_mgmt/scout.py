@@ -140,6 +140,9 @@ class Scout(Component[ScoutParams]):
         ]
         cameras = [(each.way_m[0], each.reach_m) for each in others if each.stamp_ns <= now_ns]
         unconfirmed = self._unconfirmed(tracks, [(pose.position_m[:2], view.reach_m), *cameras], turns)
+        # A glimpse of a walker is soon too vague for a narrow view to meet them again.
+        spread_m2 = tracks.covariance[:, 0, 0] + tracks.covariance[:, 1, 1]
+        unconfirmed *= 1 - tracks.moving * np.exp(-(view.reach_m**2) / spread_m2)
         way_m = self._chart.way_m(start, view, self._map, tracks, unconfirmed, others)
         likely = round(float(unconfirmed @ (tracks.existence * (tracks.existence > 0.5))), 2)
         request = LookRequest(params.identity.id, start.time_ns, way_m.round(), round(view.reach_m), likely)
@@ -161,9 +164,7 @@ class Scout(Component[ScoutParams]):
             )
             shares[row] = before.get(keys[row], 1.0) * math.exp(-near * step_s / DOUBT_S)
             self._doubts[keys[row]] = shares[row]
-        # A glimpse of a walker is soon too vague for a narrow view to meet them again.
-        spread_m2 = tracks.covariance[:, 0, 0] + tracks.covariance[:, 1, 1]
-        return np.asarray(shares * (1 - tracks.moving * np.exp(-(cameras[0][1] ** 2) / spread_m2)))
+        return shares
 
     def _view(self, pose: Pose, height_m: float) -> View:
         pointing, optics = self.params.pointing, self._optics
