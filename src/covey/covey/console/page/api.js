@@ -87,7 +87,7 @@ async function attempt(path, options) {
 // The answer, or nothing once the refusal has been shown.
 async function change(path, options, done = "") {
   const answer = await (await attempt(path, options))?.json();
-  if (answer && done) toast(done);
+  if (answer && (done || document.querySelector("#toast.refused"))) toast(done); // an old refusal would seem to be this one's
   await refresh();
   redraw();
   return answer;

@@ -6,7 +6,7 @@ import { centre } from "./map.js";
 import { figure } from "./plan.js";
 import { SIGMAS_95 } from "./scene.js";
 
-const MOST_FINDS = 100;
+const MOST_FINDS = 100, FIND_ORBITS = "orbits of finds";
 const OUTCOMES = { sent: "sent…", done: "acknowledged", refused: "refused", silent: "no answer yet", failed: "no answer" };
 const VERDICTS = { confirmed: "Confirm", rejected: "Reject", look_again: "Look again" };
 
@@ -27,7 +27,7 @@ function aircraftRow({ id, at, height_m, stamp_s, battery, battery_home, mode, t
   return h("div.aircraft", { key: id, className: isPicked ? "picked" : old ? "old" : "" },
     h("div.row", {},
       button(id, pick, { className: "tag", style: `background: ${colourOf(id)}`, ariaLabel: `Aircraft ${id}` }),
-      h("div.grow", { onclick: pick }, h("b", {}, words(mode)), ` at ${height_m} m `,
+      h("div.grow", { onclick: pick }, h("b", {}, words(mode)), mode === "landed" ? " " : ` at ${height_m} m `,
         h(old ? "span.bad" : "small", {}, `· ${ago(ageS(stamp_s))} old`), h("div", {}, h("small", {}, work(task) ?? (mode === "work" ? "where the map leads" : "\u00a0")))),
       h("div", { title: `${percent(battery_home)} gets it home` },
         h("div.row", {}, h("div.battery", {}, h("i", { className: battery < battery_home + 0.15 ? "low" : "", style: `width: ${share(battery)}` }),
@@ -53,14 +53,14 @@ function tasks() {
   const orderOf = new Map(mission.tasks.map((each) => [each.id, mission.orders[each.order]])), groups = new Map();
   const flying = Map.groupBy(state.fleet, (each) => each.task);
   progress.task.forEach((id, row) => {
-    const name = orderOf.get(id) ?? "orbits of finds", group = groups.get(name) ?? groups.set(name, []).get(name);
+    const name = orderOf.get(id) ?? FIND_ORBITS, group = groups.get(name) ?? groups.set(name, []).get(name);
     const owners = progress.done[row] ? [] : [progress.holder[row], ...(flying.get(id) ?? []).map((each) => each.id)];
     group.push({ laps: progress.done[row] ? Infinity : Math.floor(progress.laps[row]), owners });
   });
   const line = ([name, group]) => {
     const lap = Math.min(...group.map((each) => each.laps)), done = group.filter((each) => each.laps > lap || lap === Infinity).length;
     const owners = [...new Set(group.flatMap((each) => each.owners))].filter(Boolean).sort((a, b) => a - b);
-    return [h("td.grow", {}, words(name)), `${done}/${group.length}${lap && lap < Infinity ? ` of lap ${lap + 1}` : ""}`,
+    return [h("td.grow", {}, words(name)), `${done}/${group.length}${lap && lap < Infinity && name !== FIND_ORBITS ? ` of lap ${lap + 1}` : ""}`,
       owners.length > 8 ? `${owners.length} aircraft` : owners.join(", ")];
   };
   return [

@@ -140,7 +140,7 @@ function render() {
   if (ui.reveal) document.querySelector(".picked")?.scrollIntoView({ block: "nearest" }), (ui.reveal = false);
   patch(element("overlay"), overlay());
   element("map").classList.toggle("drawing", Boolean(ui.sketch));
-  const stage = isPlanning() || !state.mission ? "plan" : "flight";
+  const stage = phase === "standby" ? phase : isPlanning() || !state.mission ? "plan" : "flight";
   if (ui.fitted !== stage && fitAll()) ui.fitted = stage;
   // The map waits for the next frame, so that a click's answer shows first.
   requestAnimationFrame(drawScene);

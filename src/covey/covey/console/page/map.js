@@ -2,11 +2,12 @@
 
 import { ask, redraw } from "./api.js";
 
-const TILE = 256, EARTH_M = 40_075_017, MOST_TILES = 400, MOST_LOADING = 3, MAX_ZOOM = 21;
+const TILE = 256, EARTH_M = 40_075_017, MOST_TILES = 400, MOST_LOADING = 3, MAX_ZOOM = 21, TAP_PX = 8;
 const canvas = document.getElementById("map");
 export const pen = canvas.getContext("2d");
 // The middle of the canvas, in worlds from the north-west; and the pixels across a world.
 const view = { x: 0.5, y: 0.35, scale: 1024, width: 1, height: 1 };
+let refit = null; // repeats the last fit, until the operator moves the map
 export const hooks = { tap() {}, cursor: null };
 
 const toWorld = ([lon, lat]) => [lon / 360 + 0.5, 0.5 - Math.asinh(Math.tan((lat * Math.PI) / 180)) / (2 * Math.PI)];
@@ -27,6 +28,7 @@ export const size = () => [view.width, view.height];
 
 export function fit(points, leastM = 300) {
   if (!points.length) return;
+  refit = () => fit(points, leastM);
   const worlds = points.map(toWorld), first = worlds[0][0];
   const span = (values) => values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [1e9, -1e9]);
   const [west, east] = span(worlds.map(([x]) => first + nearest(x - first))), [north, south] = span(worlds.map(([, y]) => y));
@@ -37,6 +39,7 @@ export function fit(points, leastM = 300) {
 }
 
 export function centre(point) {
+  refit = null;
   [view.x, view.y] = toWorld(point);
   redraw();
 }
@@ -46,6 +49,7 @@ export function zoom(factor, left = view.width / 2, top = view.height / 2) {
   view.x += (left - view.width / 2) * shift;
   view.y += (top - view.height / 2) * shift;
   view.scale = scale;
+  refit = null;
   redraw();
 }
 
@@ -64,19 +68,20 @@ canvas.onpointermove = ({ pointerId, offsetX: left, offsetY: top }) => {
   fingers.set(pointerId, [left, top]);
   travelled += Math.hypot(left - from[0], top - from[1]);
   const apart = ([x, y]) => Math.hypot(x - other[0], y - other[1]) || 1;
+  if (travelled >= TAP_PX) refit = null;
   if (other) return zoom(apart([left, top]) / apart(from), ...other);
   view.x -= (left - from[0]) / view.scale;
   view.y = Math.min(Math.max(view.y - (top - from[1]) / view.scale, 0), 1);
   redraw();
 };
 canvas.onpointerup = canvas.onpointercancel = ({ type, pointerId, offsetX, offsetY }) => {
-  if (fingers.delete(pointerId) && type === "pointerup" && travelled < 8) hooks.tap(toDegrees(offsetX, offsetY), [offsetX, offsetY]);
+  if (fingers.delete(pointerId) && type === "pointerup" && travelled < TAP_PX) hooks.tap(toDegrees(offsetX, offsetY), [offsetX, offsetY]);
 };
 canvas.addEventListener("wheel", (event) => {
   event.preventDefault();
   zoom(2 ** -Math.max(Math.min(event.deltaY / 300, 1), -1), event.offsetX, event.offsetY);
 }, { passive: false });
-new ResizeObserver(redraw).observe(canvas);
+new ResizeObserver(() => (refit && canvas.clientWidth ? refit() : redraw())).observe(canvas);
 
 export function clear() {
   const { width, height } = canvas.getBoundingClientRect(), ratio = devicePixelRatio;

@@ -104,16 +104,16 @@ function shapes() {
 function settings() {
   const { choices, items, files } = state.draft, usual = state.setup.fleet, disabled = isLocked() || isFlying();
   const choose = (key, read) => (value) => tell("choose", { choices: { [key]: value === "" ? null : read(value) } });
-  const number = (key, text) => h("label", {}, text,
-    h("input", { type: "number", value: choices[key] ?? usual[key], disabled, onchange: changed(choose(key, Number)) }));
+  const number = (key, text, placeholder = "") => h("label", {}, text,
+    h("input", { type: "number", placeholder, value: choices[key] ?? usual[key], disabled, onchange: changed(choose(key, Number)) }));
   const option = (key, text, options) => h("label", {}, text,
     select([["", usual[key] ? `Fleet's (${usual[key]})` : "Fleet's"], ...options.map((each) => [each, words(each)])], choices[key] ?? "", choose(key, String), { disabled }));
   const isFree = !state.session.is_real, hasTerrain = usual.has_terrain || files.some((each) => each.use === "terrain");
   return h("div.fields", {},
-    isFree && [number("aircraft", "Aircraft"), option("airframe", "Airframe", ["quad", "plane"])],
+    isFree && [number("aircraft", "Aircraft", "Fleet's"), option("airframe", "Airframe", ["quad", "plane"])],
     isFree && option("objects", "Looking for", ["person", "car", "boat"]), number("expected", "How many"),
     isFree && option("camera", "Camera", ["thermal", "daylight"]), option("pattern", "Pattern", ["adaptive", "likeliest", "lawnmower"]),
-    number("height_m", "Height over highest ground, m"), number("ceiling_m", "Ceiling over it, m"),
+    number("height_m", "Height over highest ground, m"), number("ceiling_m", "Ceiling over it, m", "Fleet's"),
     hasTerrain && [number("ground_from_m", "Ground from, m"), number("ground_to_m", "and to, m above sea level")],
     items.some((each) => each.role === "last_known") && h("label.whole", {}, "From the last known point, 25, 50, 75 and 95% are within, m",
       h("input", { value: choices.distances_m.join(", "), disabled, onchange: changed(choose("distances_m", (text) => text.trim().split(/[\s,;]+/).map(Number))) })),
@@ -143,7 +143,8 @@ function verdict() {
   const { problems, ...plan } = state.preview ?? { problems: ["Planning…"] };
   if (problems) return problems.slice(0, 3).map((each) => h(state.draft.items.length ? "p.box.bad" : "p.box", {}, each));
   return [
-    h("div.figures", {}, figure(clock(plan.finish_s), "to finish"), figure(`${plan.area_ha} ha`, "to search"), figure(`${plan.lane_spacing_m} m`, "between lanes")),
+    h("div.figures", {}, figure(clock(plan.finish_s), "to finish"),
+      plan.area_ha > 0 && [figure(`${plan.area_ha} ha`, "to search"), figure(`${plan.lane_spacing_m} m`, "between lanes")]),
     plan.notes.length > 0 && h("small.bad", {}, `Read the ${plan.notes.length > 1 ? `${plan.notes.length} notes` : "note"} in the preview.`),
     button("Send to the fleet", send, { className: "big primary", disabled: isLocked() }),
   ];
@@ -168,7 +169,7 @@ const mark = ([go, why]) => h(go ? "span.good" : go === false ? "span.bad" : "sm
 export function checksPanel() {
   const { checks, session } = state;
   if (!checks) {
-    const text = { starting: "Waiting for the fleet to start…", launched: "The fleet is launched." }[session.phase];
+    const text = { starting: "Waiting for the fleet to start. The first time, compiling takes a few minutes.", launched: "The fleet is launched." }[session.phase];
     return h("p.box", {}, text ?? "Send a plan to the fleet, and each aircraft reads it back here.");
   }
   const launch = async () => (await tell("launch")) && setUi({ tab: "fleet" });

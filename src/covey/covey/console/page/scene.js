@@ -6,6 +6,7 @@ import { clear, drawLayer, drawTiles, hooks, pen, pixelsPerM, size, toScreen } f
 
 const INK = "#101820", RED = "#c8140c", PINK = "#d4005f", GREY = "#66717d";
 const FOOTPRINT_S = 5, FRESH_S = 15, LEAD_S = 10;
+const FONT = "700 13px system-ui", LINE_PX = 16;
 export const SIGMAS_95 = 2.45;
 export const LAYERS = {
   base_map: "Base map", online: "Online tiles", terrain: "Shaded terrain", likely: "Likely ground (orange)",
@@ -26,10 +27,10 @@ export const isPlanning = () => !["launched", "regaining", "replay"].includes(st
 export const partsOf = ({ type, coordinates }) =>
   type === "Point" ? [[coordinates]] : type === "LineString" ? [coordinates] : coordinates;
 
-function paint({ stroke, width = 1, dash = [], fill, alpha = 1 }) {
+function paint({ stroke, width = 1, dash = [], fill, alpha = 1, cap = "butt" }) {
   pen.globalAlpha = alpha;
   if (fill) (pen.fillStyle = fill), pen.fill("evenodd");
-  if (stroke) Object.assign(pen, { strokeStyle: stroke, lineWidth: width, lineJoin: "round" }).setLineDash(dash), pen.stroke();
+  if (stroke) Object.assign(pen, { strokeStyle: stroke, lineWidth: width, lineJoin: "round", lineCap: cap }).setLineDash(dash), pen.stroke();
   pen.globalAlpha = 1;
 }
 
@@ -48,13 +49,31 @@ function circle([x, y], radius, look) {
   paint(look);
 }
 
+const isInView = ([x, y]) => x > -200 && y > -20 && x < size()[0] + 200 && y < size()[1] + 20;
+
 function label(text, [x, y], colour = INK, align = "left", halo = true) {
-  const [width, height] = size();
-  if (x < -200 || y < -20 || x > width + 200 || y > height + 20) return;
-  Object.assign(pen, { font: "700 13px system-ui", textAlign: align, textBaseline: "middle", fillStyle: colour });
+  if (!isInView([x, y])) return;
+  Object.assign(pen, { font: FONT, textAlign: align, textBaseline: "middle", fillStyle: colour });
   Object.assign(pen, { strokeStyle: "#fff", lineWidth: 3.5 }).setLineDash([]);
   if (halo) pen.strokeText(text, x, y);
   pen.fillText(text, x, y);
+}
+
+// The names of shapes wait until the shapes are drawn, and then give way to each other.
+const names = [];
+
+function drawNames() {
+  const written = [];
+  pen.font = FONT;
+  // A point's name goes first, as it has least room to move.
+  for (const { text, at: [x, y], colour, isArea } of names.splice(0).filter(({ at }) => isInView(at)).sort((a, b) => a.isArea - b.isArea)) {
+    const { width } = pen.measureText(text), left = isArea ? x - width / 2 : x + 9, right = left + width;
+    const isFree = (row) => !written.some((each) => each.left < right + 9 && left - 9 < each.right && Math.abs(each.row - row) < LINE_PX - 1);
+    const row = [0, -1, 1, -2, 2].map((lines) => y + lines * LINE_PX).find(isFree);
+    if (row === undefined) continue;
+    written.push({ left, right, row });
+    label(text, [left, row], colour);
+  }
 }
 
 function drawNamed(name, parts, isArea, look, isLabelled) {
@@ -62,9 +81,8 @@ function drawNamed(name, parts, isArea, look, isLabelled) {
   if (points.length === 1) circle([x, y], 5, { fill: look.stroke, stroke: "#fff", width: 1.5 });
   else trace(parts, { ...look, fill: isArea ? look.fill : null }, isArea);
   if (!isLabelled) return;
-  if (!isArea) return label(short, [x + 9, y], look.stroke);
   const middle = (axis) => points.map((p) => p[axis]).reduce(([l, h], v) => [Math.min(l, v), Math.max(h, v)], [999, -999]).reduce((l, h) => (l + h) / 2);
-  label(short, toScreen([middle(0), middle(1)]), look.stroke, "center");
+  names.push({ text: short, at: isArea ? toScreen([middle(0), middle(1)]) : [x, y], colour: look.stroke, isArea });
 }
 
 // A log shows the mission as it then was, and not the draft.
@@ -78,7 +96,7 @@ function drawItems() {
     const reach = size_m * pixelsPerM(), isArea = geometry.type === "Polygon", isPicked = ui.picked === name;
     if (role === "keep_out" && geometry.type === "Point") circle(toScreen(parts[0][0]), reach, look);
     if (geometry.type === "LineString" && ["keep_out", "corridor"].includes(role)) {
-      trace(parts, { stroke: look.stroke, width: reach * (role === "corridor" ? 1 : 2), alpha: 0.2 });
+      trace(parts, { stroke: look.stroke, alpha: 0.2, ...(role === "corridor" ? { width: reach } : { width: 2 * reach, cap: "round" }) });
     }
     if (isPicked) Object.assign(look, { width: 4, fill: "#0a53ad22" });
     drawNamed(name, parts, isArea, look, isPicked || items.length < 60 || role !== "none");
@@ -178,6 +196,7 @@ export function drawScene() {
   const lowGround = (planning ? preview : search)?.low_ground;
   if (lowGround?.length) drawNamed("Too far below", lowGround, true, { stroke: "#5b2a86", width: 2, fill: planning ? "#5b2a8655" : null }, true);
   drawItems();
+  drawNames();
   if (!planning) {
     for (const { aircraft, stamp_s, corners } of shows("footprints") ? state.footprints ?? [] : []) {
       if (ageS(stamp_s) < FOOTPRINT_S) trace([corners], { stroke: colourOf(aircraft), fill: `${colourOf(aircraft)}22` }, true);
