@@ -117,6 +117,8 @@ def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_conso
     click("Tell")
     expect(page.locator("#panel")).to_contain_text("going by 'Meadow'")
     expect(page.locator("#panel")).to_contain_text("ground team Team 1")
+    far = {"role": "segment", "points": [[8.56, 47.39], [8.562, 47.39], [8.562, 47.392]]}
+    assert "cannot grow in flight" in page.request.post(f"{url}api/add", data=far).text()
     click("Plan")
     page.get_by_label("What to add").select_option(label="Point to orbit")
     click("Draw")
@@ -154,6 +156,7 @@ def test_a_walker_is_searched_for_from_import_to_export(teams_files, start_conso
     expect(page.locator("#acknowledged")).to_have_text("Return: 4 of 4 acknowledged.")
     subprocess.run([*covey, "tell", "speed", "times=fastest", f"--url={url}"], check=True)
     until(lambda: {each["mode"] for each in state(url)["fleet"]} == {"landed"})
+    expect(page.locator(".aircraft", has_text="Landed ·")).to_have_count(4)
     click("Debrief")
     click("End the mission")
     expect(page.locator("#phase")).to_have_text("Ended")

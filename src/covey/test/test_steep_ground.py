@@ -115,7 +115,21 @@ def test_the_word_that_the_ground_is_level_holds_for_one_site(tmp_path):
         assert is_level_after(operations.add, "visit", [(9.005, 47.0)], "point", "near")
         assert not is_level_after(operations.add, "visit", [(9.3, 47.0)], "point", "far")
         assert is_level_after(operations.remove, ["far"])
-        assert not is_level_after(operations.remove, ["first", "near"])
+        assert is_level_after(operations.add, "place", [(9.3, 47.0)], "point", "landmark")
+        assert not is_level_after(operations.add, "route", [(9.0, 47.0), (9.2, 47.0)], "line", "long")
+        assert not is_level_after(operations.remove, ["first", "near", "long"])
+
+
+def test_the_word_that_the_ground_is_level_does_not_pass_to_a_site_in_a_fleet_file(tmp_path):
+    def reopened(fleet):
+        with closing(station := Station(tmp_path / "desk", fleet)):
+            is_level = station.draft.choices.level_ground
+            operations.choose(station, Choices(level_ground=True))
+        return is_level
+
+    (drawn := tmp_path / "drawn.yaml").write_text("fleet: {count: 2}")
+    (sited := tmp_path / "sited.yaml").write_text("mission: {size_m: [300, 200]}")
+    assert [reopened(str(each)) for each in (drawn, drawn, sited)] == [False, True, False]
 
 
 def test_a_segment_is_not_searched_outside_the_band(slope, make_unfound):

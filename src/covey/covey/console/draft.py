@@ -33,6 +33,8 @@ Role = Literal[
     "none", "place", "last_known", "base", "visit", "orbit", "follow", "route", "corridor", "segment",
     "fence", "keep_out",
 ]  # fmt: skip
+# Not landmarks or keep-outs, which may be a whole district's.
+FLOWN_OVER: tuple[Role, ...] = ("base", "visit", "orbit", "follow", "route", "corridor", "segment", "fence")
 Use = Literal["none", "shapes", "team_tracks", "terrain", "base_map", "likelihood"]
 Size = Annotated[float, Field(ge=5, le=2000)]
 _STATED: dict[drawing.Role, Role] = {
@@ -150,11 +152,14 @@ class Draft(Settings):
 
     def following(self, before: "Draft") -> "Draft":
         """The word that the ground is level was given for one site, and lapses when the mission leaves it."""
-        old, new = ([each.shape for each in d.items if each.role != "none"] for d in (before, self))
+        old, new = ([each.shape for each in draft.cast(*FLOWN_OVER)] for draft in (before, self))
         if not (before.choices.level_ground and old):
             return self
-        if new and shapely.dwithin(shapely.GeometryCollection(old).envelope, new, SAME_SITE_DEG).all():
+        if new and shapely.GeometryCollection(old).convex_hull.buffer(SAME_SITE_DEG).covers(new).all():
             return self
+        return self.not_level()
+
+    def not_level(self) -> "Draft":
         return self.model_copy(update={"choices": self.choices.model_copy(update={"level_ground": False})})
 
     def without(self, items: Collection[int] = (), file: int | None = None) -> "Draft":

@@ -164,7 +164,7 @@ def revised(
 def _site(draft: Draft, folder: Path) -> dict[str, Any]:
     segments, tasks = draft.cast("segment"), draft.cast(*TASKS)
     if not (segments or tasks):
-        raise InputError("Nothing is to be flown yet. Make a shape a segment, a route or a place to visit.")
+        raise InputError("Nothing is to be flown yet. Give a shape a role such as Search or Fly along.")
     places: list[dict[str, Any]] = []
     for name, items in {"segment": segments, None: draft.cast("place", "last_known", "base")}.items():
         if items:
@@ -232,6 +232,11 @@ def _reworded(text: str, overrides: list[str], fleet: str, folder: Path) -> str:
     text = re.sub(rf"^{re.escape(str(scenario_path(fleet)))}(:\d+)?: ", "", text)
     text = re.sub(r"^(mission|fleet)\.\w+: ", "", without_folder(text, folder))
     return text[:1].upper() + text[1:] if " " in text[:12] and ":" not in text.partition(" ")[0] else text
+
+
+def advice_in_flight(problem: str) -> str:
+    advice = "The fence cannot grow in flight, so that needs another mission."
+    return re.sub(r"(Enlarge|Shorten it, or enlarge) the fence\.", advice, problem)
 
 
 def without_folder(text: str, folder: Path) -> str:

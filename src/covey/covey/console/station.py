@@ -17,7 +17,7 @@ import numpy as np
 from covey.console import views
 from covey.console.checks import Cell, go_no_go, ground_checks, sight_check
 from covey.console.draft import Draft
-from covey.console.drafting import has_site, plan_of, read_fleet, revised
+from covey.console.drafting import advice_in_flight, has_site, plan_of, read_fleet, revised
 from covey.console.picture import Picture
 from covey.console.playback import Playback
 from covey.console.preview import Preview, preview_of
@@ -69,6 +69,8 @@ class Station:
             raise InputError(
                 f"{folder}: it is a {'simulated' if real else 'real'} fleet's. Choose another --out."
             )
+        if has_site(scenario) and self.draft.choices.level_ground:
+            self.store(draft=self.draft.not_level())  # the file may now say another site
         self.log = self.folder / self._stored.run / LOG
         self.verdicts = read_verdicts(self.log.parent) if self._stored.run else Verdicts()
         self.uplink: Uplink | None = None
@@ -240,9 +242,11 @@ class Station:
         gone, come = changed_items(before, after)
         mission, briefing = self.picture.latest(topics.MISSION), self.picture.briefing
         if (gone or come) and mission and briefing and briefing.mission:
-            self.call(
-                topics.SUBMIT_MISSION, revised(mission, briefing.mission, briefing.frame, after, gone, come)
-            )
+            changed = revised(mission, briefing.mission, briefing.frame, after, gone, come)
+            try:
+                self.call(topics.SUBMIT_MISSION, changed)
+            except InputError as error:
+                raise InputError(*map(advice_in_flight, error.problems)) from None
 
     def _repeat(self, work: Callable[[], None]) -> None:
         """A fault is shown for as long as it lasts, and must not end the upkeep of a flying fleet."""
