@@ -1,5 +1,6 @@
 """What can be had from a log: the export, the replay and the rerun, whole or cut off."""
 
+import html
 import re
 import shutil
 import subprocess
@@ -26,6 +27,7 @@ from covey.runners.lockstep import Lockstep, run_lockstep
 from covey.runners.rerun import rerun_log
 from covey.scenario.loading import as_overrides, load_plan
 from mission_control import switchboard
+from mission_control.orders import Kind, Order, order_columns, orders_of
 from uav_core import topics
 from uav_core.errors import InputError
 from uav_core.messages import Alert
@@ -131,6 +133,16 @@ def test_the_debrief_prints_on_one_page_however_much_happened(run, open_page, tm
     assert "were not searched" in page.inner_text("body") and "simulated" in page.inner_text("ul")
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+
+
+def test_the_debrief_names_a_search_that_its_figures_leave_out(run, tmp_path):
+    outcome, square_m = read_outcome(run / "flight.mcap"), np.array([[0, 0], [20, 0], [20, 20], [0, 20.0]])
+    added = [Order(Kind.SEARCH, [square_m], "Inner"), Order(Kind.SEARCH, [square_m + 2000], "Outer")]
+    mission = replace(outcome.mission, **order_columns([*orders_of(outcome.mission), *added]))
+    for name, each in {"planned": outcome, "added": replace(outcome, mission=mission)}.items():
+        write_debrief(each, FRAME, [], tmp_path / name)
+    assert "leave out" not in (tmp_path / "planned").read_text()
+    assert "beyond the area: search 'Outer'." in html.unescape((tmp_path / "added").read_text())
 
 
 def test_a_log_cut_at_any_byte_opens_and_lacks_at_most_two_seconds(tmp_path):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
+from textwrap import shorten
 
 import shapely
 
@@ -12,10 +13,13 @@ from covey.results.outcome import Outcome
 from covey.results.search import SEARCHED
 from covey.results.thumbnails import data_url
 from covey.scenario.relief import NO_CREDIT
+from mission_control.orders import Kind, orders_of
+from uav_core.messages import Mission
 from uav_geo.drawing import counted
 from uav_geo.geodesy import LocalFrame
+from uav_geo.rings import from_rings
 
-MOST_PICTURES, MOST_LABELS = 10, 48
+MOST_PICTURES, MOST_LABELS, MOST_NAMED_CHARACTERS = 10, 48, 110
 
 
 def search_part(outcome: Outcome, frame: LocalFrame, finds: Features, most_rows: int) -> Part:
@@ -43,7 +47,7 @@ def search_part(outcome: Outcome, frame: LocalFrame, finds: Features, most_rows:
     return Part(
         f"Finds: {', '.join(f'{count} {verdict}' for verdict, count in verdicts.items()) or 'none'}. "
         f"<b>{searched.unsearched.area / 1e4:.1f} of {area.area / 1e4:.1f} ha were not searched.</b>"
-        f"{''.join(_heights(outcome))}",
+        f"{''.join(_heights(outcome))}{_uncounted(outcome.mission)}",
         list(_marks(outcome, finds)),
         "Green ground was searched and orange was not. Dots are finds, grey if rejected.",
         f'<div id="pictures">{pictures}</div><main><section><h2>Finds</h2>{of_finds}</section>'
@@ -58,6 +62,18 @@ def _heights(outcome: Outcome) -> Iterator[str]:
         yield f" Only ground from {min(band_m):g} to {max(band_m):g} m was to be searched."
     if low := outcome.low_ground:
         yield f" <b>{escape(low.what)}</b>"
+
+
+def _uncounted(mission: Mission) -> str:
+    """The search map is laid out at launch, so it has no figures for a search beyond the area."""
+    area = from_rings(mission.area_m, mission.area_ring_ends).buffer(mission.cell_m)
+    beyond = [
+        order.label
+        for order in orders_of(mission)
+        if order.kind == Kind.SEARCH and not all(area.covers(shapely.multipoints(r)) for r in order.rings)
+    ]
+    named = escape(shorten(", ".join(beyond), MOST_NAMED_CHARACTERS, placeholder="…"))
+    return f" <b>These figures leave out ground beyond the area: {named}.</b>" if beyond else ""
 
 
 def _marks(outcome: Outcome, finds: Features) -> Iterator[Mark]:
