@@ -14,6 +14,7 @@ from uav_core.messages import Mission
 from uav_geo.rings import split_rings
 
 MAX_PRIORITY = 5
+OF_A_FIND = "of a find"  # the name of an orbit that no operator ordered
 _COLUMNS = {
     "priority": int,
     "earliest_s": float,
@@ -63,6 +64,8 @@ class Order:
     @property
     def label(self) -> str:
         """As a message names it."""
+        if self.name == OF_A_FIND:
+            return f"{self.kind.name.lower()} {OF_A_FIND}"
         if self.name or not self.rings:
             return f"{self.kind.name.lower()} {self.name!r}" if self.name else self.kind.name.lower()
         return f"{self.kind.name.lower()} at [{self.rings[0][0, 0]:.0f}, {self.rings[0][0, 1]:.0f}]"

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from formation_control.settings import Formation, read
-from mission_control.orders import Kind, Order, order_columns, orders_of
+from mission_control.orders import OF_A_FIND, Kind, Order, order_columns, orders_of
 from uav_core.columns import Array
 from uav_core.equipment import Airframe
 from uav_core.kernels import typed
@@ -146,7 +146,7 @@ def find_tasks(mission: Mission, finds: Finds, again: Container[int] = ()) -> li
     Those that are wanted `again` get a further look besides the operator's.
     """
     first = Order(
-        Kind.ORBIT, name="of a find", priority=1, duration_s=mission.orbit_s, radius_m=mission.orbit_radius_m
+        Kind.ORBIT, name=OF_A_FIND, priority=1, duration_s=mission.orbit_s, radius_m=mission.orbit_radius_m
     )
     tasks, columns = [], (finds.id.tolist(), finds.position_m, finds.ruling, finds.looks.tolist())
     for find, at_m, ruling, asked in zip(*columns, strict=True):
