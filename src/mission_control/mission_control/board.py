@@ -147,6 +147,8 @@ class Board:
         return np.asarray(~self.done & self.able.any(axis=0) & in_window)
 
     def _want_again(self, key: tuple[int, int]) -> None:
+        if key in self._in_vain:
+            return
         self._in_vain.add(key)
         if self._finds:
             self.note_finds(self._finds)

@@ -311,9 +311,9 @@ class Switchboard(Component[SwitchboardParams]):
                     work.wait(pose)
                     manoeuvre = self._roaming.advance(pose, around, now_ns)
                 manoeuvre = manoeuvre or work.advance(pose, around, self._tracks, wait_s, held, now_ns)
-        if work.standing.lap > work.lap:
+        if is_flown := work.standing.lap > work.lap:
             self._lookout.note_flown(work.task, now_ns)
-        over = manoeuvre is None or work.given_up or work.standing.lap > work.lap
+        over = manoeuvre is None or work.given_up or is_flown
         if over or now_ns >= self._report_ns:
             self._report(work.task.id, work.standing, work.given_up, now_ns)
         if over:
